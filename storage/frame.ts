@@ -12,7 +12,7 @@ import { SqlError, SqlState } from '../types/errors.ts';
 export const FORMAT_VERSION = 1;
 
 const MAGIC = 'FRSH';
-const KINDS = { file: 'F', log: 'L', tail: 'T', manifest: 'M' } as const;
+const KINDS = { file: 'F', log: 'L', tail: 'T', journal: 'J', manifest: 'M' } as const;
 const HEADER_BYTES = 7;
 const FRAME_HEADER_BYTES = 8;
 

@@ -7,6 +7,7 @@ import { assert } from '../types/errors.ts';
 import type { Clock } from './clock.ts';
 import { epochPrefix, GarbageCollector } from './garbage.ts';
 import { claimName, type LogRecord } from './log/format.ts';
+import { Journal } from './log/journal.ts';
 import { Fenced, Log } from './log/log.ts';
 import type { Tail } from './log/tail.ts';
 import { type Takeover, takeOver } from './log/takeover.ts';
@@ -69,7 +70,9 @@ export class Storage {
     this.#fences = fences.slice(-MAX_FENCES);
     this.epoch = writer.epoch;
     this.checkpointStep = manifest?.step ?? 0;
-    this.log = new Log({ ...options, store, writer, next: fences[fences.length - 1] + 1 });
+    // A journal is not waited for: when it fails, log objects do its work.
+    const journal = options.store.isLocal ? new Journal(options.store, writer, options.warn) : undefined;
+    this.log = new Log({ ...options, store, writer, journal, next: fences[fences.length - 1] + 1 });
     this.lsm = new Lsm({
       ...options,
       store,
@@ -104,7 +107,7 @@ export class Storage {
     const logFrom = this.log.next;
     const replayHolds = this.#replayHolds.splice(0);
     this.#garbage.beforeCheckpoint();
-    const [version] = await Promise.all([this.lsm.flush(), this.log.syncStore()]);
+    const [version] = await Promise.all([this.lsm.flush(), this.log.flush()]);
     const identity = { database: this.database, epoch: this.epoch, number: this.#manifestCount++ };
     const manifest = { ...identity, step, logFrom, fences: this.#fences, version };
     const bytes = encodeManifest(manifest);

@@ -1,5 +1,5 @@
 /**
- * Where the database lives: named objects that never change. A folder and S3 both implement this.
+ * Where the database lives: named objects that, but for a journal, never change. A folder and S3 both implement this.
  * Names are paths with `/` between their parts. Once a write has returned, it is durable and every call sees it.
  */
 
@@ -25,10 +25,22 @@ export interface Store {
    * finding the same bytes there counts, since a retried write can collide with itself.
    */
   create(name: string, bytes: Buffer): Promise<boolean>;
+  /** Every process that can reach it is on this machine, and so sees at once what another writes in place. */
+  readonly isLocal?: boolean;
+  /** For a store whose objects can be written in place. Nothing, if there is no such object. */
+  openInPlace?(name: string): Promise<OpenObject | undefined>;
   /** The full names of the objects directly in `folder`, in any order. */
   list(folder: string): Promise<string[]>;
   /** Names that do not exist are passed over. */
   delete(names: readonly string[]): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** It stays the same object even if its name is deleted. */
+export interface OpenObject {
+  /** Resolves when the bytes are durable. After a failure, any part of them may be. */
+  write(offset: number, bytes: Buffer): Promise<void>;
+  byteAt(offset: number): Soon<number | undefined>;
   close(): Promise<void>;
 }
 

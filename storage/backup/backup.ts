@@ -4,7 +4,7 @@
  *
  * 1. Pin the source's latest manifest.
  * 2. Mark the target as unfinished. No server opens it while it is.
- * 3. Copy the log and the files, checking each, and then the manifest.
+ * 3. Copy what its journal holds, the log and the files, checking each, and then the manifest.
  * 4. Delete the mark.
  *
  * What an interrupted run has left is older than what the next one copies, and the first checkpoint of a server that
@@ -13,6 +13,7 @@
 
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { decodeLog, LOG, logName } from '../log/format.ts';
+import { copyOfJournal, listJournals, readJournal } from '../log/journal.ts';
 import { encodeManifest, FILES, latestManifestName, MANIFESTS, type Manifest, manifestName } from '../manifest.ts';
 import type { Pin } from '../pins.ts';
 import { MissingObject, type Store } from '../store.ts';
@@ -64,6 +65,11 @@ async function copy(
     if (!present.has(name) && !(await target.create(name, bytes))) throw diverged;
   }
 
+  // A journal is read before the log is listed, as it is started afresh once log objects have its records.
+  for (const name of await listJournals(source)) {
+    const left = await readJournal(source, name);
+    if (left?.records.length) await put(...copyOfJournal(left));
+  }
   const { totals, logEnd } = await readObjects(source, manifest ?? EMPTY, pin, {
     intact: put,
     damaged(error) {

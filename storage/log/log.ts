@@ -1,16 +1,20 @@
 /**
  * Appends to the log. One write to the store is under way at a time, and it carries every record that has
- * arrived since the last, so concurrent commits share it. After any failure, nothing more is acknowledged.
+ * arrived since the last, so concurrent commits share it. Until then, a record can be made durable sooner in the local
+ * tail or in the store's journal. After any failure, nothing more is acknowledged.
  */
 
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
 import type { Clock } from '../clock.ts';
 import { isDiskFull, type Store, StoreUnavailable } from '../store.ts';
-import { encodeLog, encodeRecord, type LogRecord, logName, type Writer } from './format.ts';
+import { encodeLog, encodeRecord, type LogRecord, logName, type TailWriter, type Writer } from './format.ts';
+import type { Journal } from './journal.ts';
 import type { Tail } from './tail.ts';
 
 /** How long a record that nobody waits for may stay out of the store. */
 const MAX_LINGER_MS = 500;
+/** Under steady commits the tail always has some record that no object has, and so is never started afresh by itself. */
+const MAX_TAIL_BYTES = 16 * 1024 * 1024;
 
 export class Fenced extends SqlError {
   constructor(store: Store) {
@@ -21,28 +25,46 @@ export class Fenced extends SqlError {
 export interface LogOptions {
   readonly store: Store;
   readonly tail: Tail;
+  readonly journal: Journal | undefined;
   readonly clock: Clock;
   readonly writer: Writer;
   readonly next: number;
   readonly onFailure: (cause: unknown) => void;
 }
 
+/** A place for the records that no log object has yet. */
+interface Shortcut {
+  /** Returns whether it has made them durable. With `fresh`, log objects have all that it held. */
+  append(writer: TailWriter, records: readonly Buffer[], fresh: boolean): Promise<boolean>;
+  /** How many of those records it has. */
+  held: number;
+  writes: Promise<void>;
+}
+
 export class Log {
   /** The number of the first object that is not known to be stored. */
   next: number;
   readonly #options: LogOptions;
-  /** The records that the store does not have yet, oldest first. */
+  /** The records that no log object has yet, oldest first. */
   readonly #unstored: Buffer[] = [];
-  /** How many of those the local tail has. */
-  #inTail = 0;
+  /** How many of those there are up to the last that names files. */
+  #layered = 0;
+  readonly #tail: Shortcut;
+  readonly #journal: Shortcut;
+  #tailBytes = 0;
   #storeCalls: Promise<void> = Promise.resolve();
-  #tailWrites: Promise<void> = Promise.resolve();
   #cancelLinger: (() => void) | undefined;
   #isClosed = false;
 
   constructor(options: LogOptions) {
     this.#options = options;
     this.next = options.next;
+    const shortcut = (append: Shortcut['append']): Shortcut => ({ append, held: 0, writes: Promise.resolve() });
+    this.#tail = shortcut((...written) => this.#writeTail(...written));
+    // A backup copies the files that log objects name, and a journal just as it is.
+    this.#journal = shortcut(
+      async (...written) => this.#layered === 0 && !!(await options.journal?.append(...written)),
+    );
   }
 
   /** Says what a stop at this moment would leave out of the store. */
@@ -58,20 +80,24 @@ export class Log {
   append(record: LogRecord): void {
     if (this.#isClosed) throw this.#closedError();
     this.#unstored.push(encodeRecord(record));
-    this.#cancelLinger ??= this.#options.clock.after(MAX_LINGER_MS, () => void this.syncStore().catch(() => {}));
+    if (record.layers?.length) this.#layered = this.#unstored.length;
+    this.#cancelLinger ??= this.#options.clock.after(MAX_LINGER_MS, () => void this.flush().catch(() => {}));
   }
 
-  /** Resolves when the store has every record appended so far. */
-  syncStore(): Promise<void> {
+  /** Resolves when log objects have every record appended so far. */
+  flush(): Promise<void> {
     this.#stopLingering();
     return this.#inTurn(() => this.#writeStore());
   }
 
+  /** Resolves when the store has every record appended so far. */
+  syncStore(): Promise<void> {
+    return this.#options.journal ? this.#sync(this.#journal) : this.flush();
+  }
+
   /** Resolves when every record appended so far is in the store or on the local disk. */
   syncLocal(): Promise<void> {
-    this.#tailWrites = this.#tailWrites.then(() => this.#writeTail());
-    this.#tailWrites.catch(this.#options.onFailure);
-    return this.#tailWrites;
+    return this.#sync(this.#tail);
   }
 
   /** Throws if another writer has fenced the log. It waits its turn, as a fence may lie just past a write under way. */
@@ -85,8 +111,8 @@ export class Log {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#stopLingering();
-    await this.#tailWrites.catch(() => {});
-    await this.#options.tail.close();
+    await Promise.allSettled([this.#tail.writes, this.#journal.writes]);
+    await Promise.all([this.#options.tail.close(), this.#options.journal?.close()]);
   }
 
   #closedError(): StoreUnavailable {
@@ -105,28 +131,42 @@ export class Log {
   }
 
   async #writeStore(): Promise<void> {
-    const { store, writer } = this.#options;
+    const { store, writer, journal } = this.#options;
     const count = this.#unstored.length;
     if (count === 0) return;
+    const announced = journal?.announce();
     if (!(await store.create(logName(this.next), encodeLog('log', writer, this.#unstored)))) throw new Fenced(store);
     this.next++;
     this.#unstored.splice(0, count);
-    this.#inTail = Math.max(0, this.#inTail - count);
+    this.#layered = Math.max(0, this.#layered - count);
+    for (const shortcut of [this.#tail, this.#journal]) shortcut.held = Math.max(0, shortcut.held - count);
+    announced?.();
   }
 
-  async #writeTail(): Promise<void> {
-    if (this.#isClosed) throw this.#closedError();
-    const records = this.#unstored.slice(this.#inTail);
-    if (records.length === 0) return;
-    const fresh = this.#inTail === 0;
-    this.#inTail = this.#unstored.length;
+  #sync(shortcut: Shortcut): Promise<void> {
+    shortcut.writes = shortcut.writes.then(async () => {
+      if (this.#isClosed) throw this.#closedError();
+      const records = this.#unstored.slice(shortcut.held);
+      if (records.length === 0) return;
+      const fresh = shortcut.held === 0;
+      shortcut.held = this.#unstored.length;
+      // A log object will do instead. Then objects have all that it held, so its next write replaces any torn end too.
+      if (!(await shortcut.append({ ...this.#options.writer, logFrom: this.next }, records, fresh))) await this.flush();
+    });
+    shortcut.writes.catch(this.#options.onFailure);
+    return shortcut.writes;
+  }
+
+  async #writeTail(writer: TailWriter, records: readonly Buffer[], fresh: boolean): Promise<boolean> {
+    if (fresh) this.#tailBytes = 0;
+    if (this.#tailBytes > MAX_TAIL_BYTES) return false;
+    for (const { length } of records) this.#tailBytes += length;
     try {
-      await this.#options.tail.append({ ...this.#options.writer, logFrom: this.next }, records, fresh);
+      await this.#options.tail.append(writer, records, fresh);
+      return true;
     } catch (error) {
-      if (!isDiskFull(error))
-        throw new SqlError(SqlState.ioError, `could not write the log's tail: ${messageOf(error)}`);
-      // The store will do instead. Then it has all that the tail held, so the next write replaces the torn end too.
-      await this.syncStore();
+      if (isDiskFull(error)) return false;
+      throw new SqlError(SqlState.ioError, `could not write the log's tail: ${messageOf(error)}`);
     }
   }
 }

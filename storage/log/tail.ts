@@ -39,6 +39,19 @@ export interface DiskFile {
   close(): Promise<void>;
 }
 
+export function decodeLeftover(bytes: Buffer, name: string): Leftover | undefined {
+  let left: Leftover | undefined;
+  try {
+    const { writer, records } = decodeLog<TailWriter>('tail', bytes, name);
+    left = { writer, records: [] };
+    for (const record of records) left.records.push(record);
+  } catch (error) {
+    // A torn end was never synced, and so never acknowledged.
+    if (!(error instanceof Corruption)) throw error;
+  }
+  return left;
+}
+
 export function fileTail(folder: string, disk: Disk = fileSystem): Tail {
   const path = join(folder, 'tail');
   let handle: DiskFile | undefined;
@@ -53,16 +66,12 @@ export function fileTail(folder: string, disk: Disk = fileSystem): Tail {
 
   return {
     async read() {
-      let left: Leftover | undefined;
       try {
-        const { writer, records } = decodeLog<TailWriter>('tail', await disk.readFile(path), path);
-        left = { writer, records: [] };
-        for (const record of records) left.records.push(record);
+        return decodeLeftover(await disk.readFile(path), path);
       } catch (error) {
-        // A torn end was never synced, and so never acknowledged.
-        if (!(error instanceof Corruption) && (error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+        if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+        return undefined;
       }
-      return left;
     },
     async setAside(suffix) {
       await disk.rename(path, `${path}.${suffix}`);

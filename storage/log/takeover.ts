@@ -4,8 +4,9 @@
  * 1. Refuse a backup that has not finished. Read the latest manifest, then the log from where it points, up to
  *    the first missing number.
  * 2. Create that number, in the next epoch. This is the fence: the old writer needs the same number for its
- *    next record, and fences are not deleted, so it can never acknowledge anything again. If the local tail
- *    continues the log, its records go into the fence, and so enter the store in the same stroke.
+ *    next record, and fences are not deleted, so it can never acknowledge anything again. Its journal is sealed
+ *    first. If that or the local tail continues the log, its records go into the fence, and so enter the log in the
+ *    same stroke.
  *    If the number is taken, read on and try the next. A busy writer can win every time, so after some
  *    tries leave a claim, which makes it stop when it next polls.
  * 3. Read the latest manifest again. If it has passed our fence, then the number was free only because
@@ -29,6 +30,7 @@ import {
   logNumber,
   type Writer,
 } from './format.ts';
+import { listJournals, readJournal, seal } from './journal.ts';
 import type { Leftover, Tail } from './tail.ts';
 
 const MAX_ATTEMPTS = 100;
@@ -69,9 +71,11 @@ export async function takeOver(
     const { last, next } = log;
     const writer = { database: last?.database ?? randomId(clock), epoch: (last?.epoch ?? 0) + 1, id: randomId(clock) };
     const lastStep = log.records.at(-1)?.step ?? manifest?.step ?? 0;
-    const unstored = left?.records.filter((record) => record.step > lastStep) ?? [];
-    const continues = left !== undefined && (await follows({ ...left, records: unstored }, log, store));
-    const rescued = continues ? unstored : [];
+    const journals = complete && last ? await listJournals(store, last.epoch) : [];
+    const leftovers = [left, ...(await Promise.all(journals.map((name) => sealAndRead(store, name))))];
+    const sequels = await Promise.all(leftovers.map((each) => each && sequelIn(each, lastStep, log, store)));
+    const continues = sequels[0] !== undefined;
+    const rescued = sequels.reduce<LogRecord[]>((most, each = []) => (each.length > most.length ? each : most), []);
     if (complete && !(await store.create(logName(next), encodeLog('log', writer, rescued.map(encodeRecord))))) {
       if (attempt >= EAGER_ATTEMPTS) await store.create(claimName(writer.epoch), encodeLog('log', writer, []));
       continue;
@@ -84,6 +88,7 @@ export async function takeOver(
     }
     if (!complete) throw gapAt(store, next, manifest);
     if (attempt > EAGER_ATTEMPTS) await store.delete([claimName(writer.epoch)]);
+    if (journals.length > 0) await store.delete(journals);
     if (left && left.records.length > 0 && !continues) {
       const name = await tail.setAside(`${left.writer.database}-${left.writer.epoch}`);
       warn(`the store is not as this machine left it: its local log tail no longer applies, and was moved to ${name}`);
@@ -94,6 +99,22 @@ export async function takeOver(
     return { writer, manifest, records, fences: [...log.fences, next] };
   }
   throw new SqlError(SqlState.lockNotAvailable, `could not take over ${store.location}: another writer keeps winning`);
+}
+
+async function sealAndRead(store: Store, name: string): Promise<Leftover | undefined> {
+  await seal(store, name);
+  return readJournal(store, name);
+}
+
+/** The records with which it goes on from the log, if it belongs to that. */
+async function sequelIn(
+  left: Leftover,
+  lastStep: number,
+  log: Progress,
+  store: Store,
+): Promise<LogRecord[] | undefined> {
+  const records = left.records.filter(({ step }) => step > lastStep);
+  return (await follows({ ...left, records }, log, store)) ? records : undefined;
 }
 
 /**

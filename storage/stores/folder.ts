@@ -15,8 +15,9 @@ import { type FileHandle, link, mkdir, open, readdir, readFile, rm, stat, unlink
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Soon } from '../../types/deferred.ts';
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
-import { isDiskFull, MissingObject, type Store, StoreUnavailable } from '../store.ts';
+import { isDiskFull, MissingObject, type OpenObject, type Store, StoreUnavailable } from '../store.ts';
 import { FileReads } from './file-reads.ts';
+import { isOnLocalDisk, openInPlace } from './in-place.ts';
 import { checkName, isNeverReused, prefixOf } from './names.ts';
 
 const TEMPORARY_FOLDER = '.unfinished';
@@ -38,17 +39,19 @@ export async function openFolderStore(path: string, { isGuest }: FolderOptions =
   }
   // Clears what a crash left. A live writer that loses its file starts again.
   if (!isGuest) await rm(join(root, TEMPORARY_FOLDER), { recursive: true, force: true }).catch(() => {});
-  return new FolderStore(root);
+  return new FolderStore(root, await isOnLocalDisk(root));
 }
 
 class FolderStore implements Store {
   readonly location: string;
+  readonly isLocal: boolean;
   readonly #files = new FileReads();
   /** Folders that are known to survive a crash. A database has a handful. */
   readonly #durableFolders = new Set<string>();
 
-  constructor(root: string) {
+  constructor(root: string, isLocal: boolean) {
     this.location = root;
+    this.isLocal = isLocal;
   }
 
   get(name: string): Promise<Buffer | undefined> {
@@ -100,6 +103,10 @@ class FolderStore implements Store {
       void closeAbove();
       await (removed ?? removeFile());
     }
+  }
+
+  openInPlace(name: string): Promise<OpenObject | undefined> {
+    return this.#unlessMissing(openInPlace(this.#pathOf(name)));
   }
 
   async list(folder: string): Promise<string[]> {

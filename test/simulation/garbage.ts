@@ -3,7 +3,7 @@
 import { CATALOG_TABLE, PROGRESS_TABLE } from '../../engine/tables.ts';
 import { logNumber } from '../../storage/log/format.ts';
 import { filesOf } from '../../storage/lsm/lsm.ts';
-import { type Manifest, manifestName, readLatestManifest } from '../../storage/manifest.ts';
+import { type Manifest, manifestName, padded, readLatestManifest } from '../../storage/manifest.ts';
 import { check } from './world.ts';
 import { MAX_CHECKPOINT_INTERVAL_MS, type Writer } from './writer.ts';
 
@@ -28,7 +28,7 @@ export async function checkNoGarbage(writer: Writer): Promise<Manifest> {
   const isNeeded = (name: string): boolean =>
     name.startsWith('log/')
       ? logNumber(name) >= manifest.logFrom - 1 || manifest.fences.includes(logNumber(name))
-      : name === manifestName(manifest) || files.has(name);
+      : name === manifestName(manifest) || files.has(name) || name.startsWith(`journals/${padded(manifest.epoch)}`);
   const garbage = [...store.objects]
     .filter(([, { maker, madeAt, isLate }]) => madeAt < writer.startedAt || (maker === writer && !isLate))
     .flatMap(([name]) => (isNeeded(name) ? [] : name));

@@ -37,6 +37,14 @@ test('it catches a fence that the old writer can write over', async () => {
   await expectCaught(/acknowledged a commit after w\d+ had fenced it/);
 });
 
+test('it catches a journal whose seal is not set', async () => {
+  const { overwrite } = SimulatedStore.prototype;
+  vi.spyOn(SimulatedStore.prototype, 'overwrite').mockImplementation(function (object, offset, bytes) {
+    if (bytes.length > 1) overwrite.call(this, object, offset, bytes);
+  });
+  await expectCaught(/acknowledged a commit after w\d+ had fenced it|has lost transaction/);
+});
+
 test("it catches a checkpoint that leaves out a source's offsets", async () => {
   const { writeRecords } = tables;
   const withoutOffsets = (record) => (record?.positions ? { ...record, positions: {} } : record);

@@ -2,7 +2,7 @@
 
 import { crc32 } from 'node:zlib';
 import { decodeLog } from '../../storage/log/format.ts';
-import { MissingObject, type Store, StoreUnavailable } from '../../storage/store.ts';
+import { MissingObject, type OpenObject, type Store, StoreUnavailable } from '../../storage/store.ts';
 import { INJECTED, type Process, type World } from './world.ts';
 
 const TIMEOUT_MS = 3000;
@@ -25,12 +25,15 @@ export class SimulatedStore {
   readonly #world: World;
   readonly #maxDelayMs: number;
   readonly #faultRate: number;
+  /** Like a folder, it can be written in place. */
+  readonly #isLocal: boolean;
   #downUntil = 0;
 
   constructor(world: World) {
     this.#world = world;
     this.#maxDelayMs = world.chance.pick([1, 10, 60, 300]);
     this.#faultRate = world.chance.pick([0, 0.005, 0.02, 0.06]);
+    this.#isLocal = world.chance.odds(0.5);
   }
 
   goDown(ms: number): void {
@@ -42,6 +45,18 @@ export class SimulatedStore {
     const call = <T>(what: string, effect: (isLate: boolean) => T) => this.#call(store, process, what, effect);
     const store: Store = {
       location: 'the store',
+      isLocal: this.#isLocal,
+      openInPlace: (name) =>
+        call(`open ${name}`, (): OpenObject | undefined => {
+          const object = this.objects.get(name);
+          return (
+            object && {
+              write: (offset, bytes) => call(`write ${name} at ${offset}`, () => this.overwrite(object, offset, bytes)),
+              byteAt: (offset) => call(`read ${name} at ${offset}`, () => object.bytes[offset]),
+              async close() {},
+            }
+          );
+        }),
       get: (name) =>
         call(`get ${name}`, () => (this.objects.has(name) ? Buffer.from(this.objects.get(name).bytes) : undefined)),
       read: (name, offset, length) =>
@@ -78,6 +93,11 @@ export class SimulatedStore {
       this.epochs.set(object.maker, decodeLog('log', object.bytes, name).writer.epoch);
     this.#world.count(`stored in ${folder}`);
     return true;
+  }
+
+  overwrite(object: StoredObject, offset: number, bytes: Buffer): void {
+    bytes.copy(object.bytes, offset);
+    this.#world.count('writes in place');
   }
 
   #delete(name: string): void {
