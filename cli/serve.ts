@@ -6,7 +6,7 @@ import pino from 'pino';
 import { DEFAULTS, type Logger } from '../server/options.ts';
 import type { RunningServer } from '../server/server.ts';
 import { passwordFrom } from './password.ts';
-import { parseBytes, parseMilliseconds, parsePort, parseText, SIZE_UNITS, TIME_UNITS } from './values.ts';
+import { parseBytes, parseMilliseconds, parsePort, parseText, parseWorkers, SIZE_UNITS, TIME_UNITS } from './values.ts';
 
 interface Flags {
   readonly dataDir?: string;
@@ -17,6 +17,7 @@ interface Flags {
   readonly memory?: number;
   readonly diskCache?: number;
   readonly checkpointInterval?: number;
+  readonly workers?: number;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
 }
@@ -39,6 +40,7 @@ export function serveCommand(): Command {
     .addOption(flag('--memory <size>', 'budget for the process', 'half of what there is', parseBytes))
     .addOption(flag('--disk-cache <size>', 'local copies of objects on S3', diskCache, parseBytes))
     .addOption(flag('--checkpoint-interval <time>', 'time between checkpoints', interval, parseMilliseconds))
+    .addOption(flag('--workers <count>', 'threads that work on views', 'one for each core, up to 4', parseWorkers))
     .addOption(flag('--tls-cert <file>', 'PEM certificate, for SQL over TLS', 'none', parseText))
     .addOption(flag('--tls-key <file>', 'its private key', 'none', parseText))
     .addHelpText('after', ENVIRONMENT_HELP)

@@ -10,6 +10,8 @@ export const TIME_UNITS: Units = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_
 /** Well within the longest delay that a timer can have. */
 const MAX_TIME_MS = 24 * TIME_UNITS.h;
 
+const MAX_WORKERS = 64;
+
 export function parseText(text: string): string {
   if (text === '') throw new InvalidArgumentError('It cannot be empty.');
   return text;
@@ -18,6 +20,11 @@ export function parseText(text: string): string {
 export function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
+}
+
+export function parseWorkers(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_WORKERS) return Number(text);
+  throw new InvalidArgumentError(`Give a number from 1 to ${MAX_WORKERS}.`);
 }
 
 export function parseBytes(text: string): number {

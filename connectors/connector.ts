@@ -74,6 +74,8 @@ export interface ReadRequest {
   readonly takeTail: boolean;
   /** By column of the spec. One that is not wanted must still decode, but may come as NULL. By default all are. */
   readonly wanted?: readonly boolean[];
+  /** No other thread may be given a part of the work. */
+  readonly isAlone?: boolean;
 }
 
 /**

@@ -24,6 +24,7 @@ import { EPOCH_SPAN, Stepper } from './steps/stepper.ts';
 import { Locks } from './transactions/locks.ts';
 import { Sequences } from './transactions/sequences.ts';
 import { type Tuning, tuningFor } from './tuning.ts';
+import { type StartWorker, startThread } from './workers/pool.ts';
 
 /** How often an idle writer looks whether it has been replaced, and whether it has files to delete. */
 const POLL_MS = 5_000;
@@ -36,6 +37,8 @@ export interface DatabaseOptions {
   readonly scratch: Store;
   readonly logFolder: string;
   readonly memoryBytes: number;
+  /** The main thread is one of them. */
+  readonly workers?: number;
   readonly checkpointIntervalMs: number;
   readonly logger: Logger;
   /** The first superuser's, for `checkPassword`. It is never stored. */
@@ -46,6 +49,7 @@ export interface DatabaseOptions {
   readonly clock?: Clock;
   readonly tail?: Tail;
   readonly merge?: Merge;
+  readonly startWorker?: StartWorker;
   readonly connectors?: Connectors;
   readonly tuning?: Partial<Tuning>;
 }
@@ -57,7 +61,7 @@ export interface OpenDatabase extends Database {
 
 export async function openDatabase(options: DatabaseOptions): Promise<OpenDatabase> {
   const { store, logger, clock = systemClock, checkpointIntervalMs } = options;
-  const tuning = { ...tuningFor(options.memoryBytes), ...options.tuning };
+  const tuning = { ...tuningFor(options.memoryBytes, options.workers), ...options.tuning };
   const thread = new MergeThread((message) => logger.warn(message));
   const links = new Links();
   let onPublished = (_active: readonly number[]): void => {};
@@ -107,6 +111,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     logger,
     specs,
     checkpointIntervalMs,
+    startWorker: options.startWorker ?? startThread,
     onFailure,
     onPublished: (active) => onPublished(active),
   });

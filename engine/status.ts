@@ -15,7 +15,7 @@ import type { Engine } from './engine.ts';
 import type { Feed } from './sources/feed.ts';
 import { type ListedReject, MAX_LISTED_ERRORS } from './sources/rejects.ts';
 import type { Runner } from './steps/runner.ts';
-import type { StoredCache } from './steps/stored-state.ts';
+import type { StatePart } from './steps/stored-state.ts';
 import { readViewErrors } from './steps/view-errors.ts';
 import { errorsTable, readRecords } from './tables.ts';
 
@@ -25,8 +25,17 @@ function lagOf({ clock }: Engine, feeds: readonly Pick<Feed, 'behindSince'>[]): 
 }
 
 /** Entries that a merge will cancel are counted until it does. */
-function stateBytes({ lsm }: Engine, caches: Iterable<StoredCache>): number {
-  return [...caches].reduce((sum, { cache, table }) => sum + cache.dirtyBytes + lsm.published(table).entryBytes, 0);
+function stateBytes({ lsm }: Engine, parts: readonly StatePart[]): number {
+  const tables = [...new Set(parts.map(({ table }) => table))];
+  const sizes = [
+    ...parts.map(({ dirtyBytes }) => dirtyBytes),
+    ...tables.map((table) => lsm.published(table).entryBytes),
+  ];
+  return sizes.reduce((sum, bytes) => sum + bytes, 0);
+}
+
+function partsOf({ state, division }: Runner): StatePart[] {
+  return [...state.parts, ...division.parts];
 }
 
 function runnersOf({ stepper }: Engine, kind?: string): Runner[] {
@@ -132,18 +141,18 @@ const ROWS: Readonly<Record<keyof typeof STATUS_TABLES, (engine: Engine, access:
   views: (engine) =>
     runnersOf(engine, 'materialized view').map((runner) => [
       ...statusOf(engine, runner),
-      stateBytes(engine, runner.state.caches),
+      stateBytes(engine, partsOf(runner)),
     ]),
   sinks: (engine) => runnersOf(engine, 'sink').map((runner) => statusOf(engine, runner)),
   operators: (engine) =>
-    runnersOf(engine).flatMap(({ definition, dataflow, state }) =>
-      dataflow.vertices.map(({ node, rowsIn, rowsOut }) => {
+    runnersOf(engine).flatMap((runner) =>
+      runner.dataflow.vertices.map(({ node, rowsIn, rowsOut }) => {
         const bytes = stateBytes(
           engine,
-          [...state.caches].filter(({ operator }) => operator === node.id),
+          partsOf(runner).filter(({ operator }) => operator === node.id),
         );
         return [
-          engine.stepper.published.catalog.displayName(definition),
+          engine.stepper.published.catalog.displayName(runner.definition),
           node.id,
           operatorName(node),
           rowsIn,

@@ -10,7 +10,7 @@ import type { Operator, Output, Runtime } from './operators/operator.ts';
 
 export interface Vertex {
   readonly node: StreamNode;
-  readonly operator: Operator;
+  operator: Operator;
   readonly consumers: { readonly vertex: Vertex; readonly port: number }[];
   /** Since the process started. */
   rowsIn: number;
@@ -19,6 +19,24 @@ export interface Vertex {
   /** The size of its input since it was last finished. */
   takenBytes: number;
   readonly horizons: readonly MovingHorizon[];
+  /** Set on the first and the last vertex of a chain that other workers have a part in. */
+  opens?: Divided;
+  closes?: Divided;
+}
+
+interface Divided {
+  readonly exchange: Exchange;
+  readonly last: Vertex;
+}
+
+/** The way to the other workers that run a chain. */
+export interface Exchange {
+  /** Sends them the rows of their keys, and returns the rest. */
+  scatter(port: number, batch: Batch): Batch;
+  /** Tells them that the step ends. */
+  finish(moment: Moment): void;
+  /** What they have made so far, or when finishing all that they will. It waits while they are far behind. */
+  results(isFinishing: boolean): AsyncIterable<Batch>;
 }
 
 interface MovingHorizon {
@@ -57,15 +75,13 @@ export class Dataflow {
     this.#emit = emit;
     this.#keeper = keeper;
     this.vertices = nodes.map((node) => {
-      const inputs = node.inputs.map((id) => this.#byId.get(id) as Vertex);
       const horizons = (node.limits ?? []).map(({ horizon }) => {
         const from = reached[count++] ?? BEGINNING;
         return { from, to: from, isClock: 'clock' in horizon, read: horizonReader(horizon, runtime.call) };
       });
-      const operator = createOperator(node, { ...runtime, horizons, inputs: inputs.map((input) => input.node) });
       const vertex: Vertex = {
         node,
-        operator,
+        operator: this.#create(node, horizons),
         consumers: [],
         rowsIn: 0,
         rowsOut: 0,
@@ -73,7 +89,7 @@ export class Dataflow {
         takenBytes: 0,
         horizons,
       };
-      for (const [port, input] of inputs.entries()) input.consumers.push({ vertex, port });
+      for (const [port, id] of node.inputs.entries()) this.#vertex(id).consumers.push({ vertex, port });
       this.#byId.set(node.id, vertex);
       return vertex;
     });
@@ -87,7 +103,26 @@ export class Dataflow {
   }
 
   async push(leaf: StreamNode, batch: Batch): Promise<void> {
-    await this.#forward(this.#byId.get(leaf.id) as Vertex, split(batch, this.#runtime.batchRows));
+    await this.#forward(this.#vertex(leaf.id), split(batch, this.#runtime.batchRows));
+  }
+
+  verticesOf(nodes: readonly StreamNode[]): Vertex[] {
+    return nodes.map(({ id }) => this.#vertex(id));
+  }
+
+  /** Between steps, replaces the operators of these nodes with new ones, which run here alone. */
+  renew(nodes: readonly StreamNode[]): void {
+    for (const vertex of this.verticesOf(nodes)) {
+      vertex.operator = this.#create(vertex.node, vertex.horizons);
+      vertex.opens = vertex.closes = undefined;
+    }
+  }
+
+  /** From now on, the operators of this chain get only the rows that `exchange` leaves them. */
+  divide(chain: readonly StreamNode[], exchange: Exchange): void {
+    const vertices = this.verticesOf(chain);
+    const last = vertices[vertices.length - 1];
+    vertices[0].opens = last.closes = { exchange, last };
   }
 
   get horizons(): number[] {
@@ -103,30 +138,49 @@ export class Dataflow {
 
   async finish(moment?: Moment): Promise<void> {
     for (const vertex of this.vertices) {
-      const { horizons, operator } = vertex;
-      if (moment) for (const horizon of horizons) horizon.to = Math.max(horizon.from, horizon.read(moment));
-      if (!vertex.hasInput && horizons.every(({ from, to }) => from === to)) continue;
-      vertex.hasInput = false;
-      vertex.takenBytes = 0;
-      if (operator.finish) await this.#forward(vertex, operator.finish());
-      for (const horizon of horizons) horizon.from = horizon.to;
+      const { horizons, operator, opens, closes } = vertex;
+      if (moment) {
+        opens?.exchange.finish(moment);
+        for (const horizon of horizons) horizon.to = Math.max(horizon.from, horizon.read(moment));
+      }
+      if (vertex.hasInput || horizons.some(({ from, to }) => from !== to)) {
+        vertex.hasInput = false;
+        vertex.takenBytes = 0;
+        if (operator.finish) await this.#forward(vertex, operator.finish());
+        for (const horizon of horizons) horizon.from = horizon.to;
+      }
+      if (closes) await this.#forward(vertex, closes.exchange.results(true), false);
     }
   }
 
-  async #forward(from: Vertex, output: Output): Promise<void> {
+  #vertex(id: number): Vertex {
+    return this.#byId.get(id) as Vertex;
+  }
+
+  #create(node: StreamNode, horizons: readonly MovingHorizon[]): Operator {
+    const inputs = node.inputs.map((id) => this.#vertex(id).node);
+    return createOperator(node, { ...this.#runtime, horizons, inputs });
+  }
+
+  /** Other workers count their own rows. */
+  async #forward(from: Vertex, output: Output, isOwn = true): Promise<void> {
     for await (const batch of output) {
       const pause = this.#runtime.pause();
       if (pause) await pause;
       if (batch.length === 0) continue;
-      from.rowsOut += batch.length;
+      if (isOwn) from.rowsOut += batch.length;
       if (from === this.vertices.at(-1)) await this.#emit(batch);
       for (const { vertex, port } of from.consumers) {
+        const { opens } = vertex;
+        const own = opens?.exchange.scatter(port, batch) ?? batch;
+        if (opens) await this.#forward(opens.last, opens.exchange.results(false), false);
+        if (own.length === 0) continue;
         vertex.hasInput = true;
-        vertex.rowsIn += batch.length;
-        await this.#forward(vertex, vertex.operator.push(port, batch));
+        vertex.rowsIn += own.length;
+        await this.#forward(vertex, vertex.operator.push(port, own));
         // An operator that holds anything has a `finish`.
         if (!this.#keeper || !vertex.operator.finish) continue;
-        vertex.takenBytes += bytesOf(batch);
+        vertex.takenBytes += bytesOf(own);
         if (this.#keeper.isCrowded(vertex.node, vertex.takenBytes)) await this.#relieve(vertex, this.#keeper);
       }
     }

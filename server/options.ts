@@ -1,6 +1,6 @@
 /** What a server can be told, and what it assumes when it is not. */
 
-import { totalmem } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 
 export interface Logger {
   info(message: string): void;
@@ -18,6 +18,7 @@ export interface Settings {
   readonly httpPort: number;
   readonly memoryBytes: number;
   readonly diskCacheBytes: number;
+  readonly workers: number;
   readonly checkpointIntervalMs: number;
   /** Without one, `host` must be a loopback address. */
   readonly password?: string;
@@ -31,6 +32,9 @@ export interface Settings {
 
 export type ServerOptions = Partial<Settings>;
 
+/** The main thread deals out all input, and cannot keep many more busy. */
+const MAX_DEFAULT_WORKERS = 4;
+
 export const DEFAULTS: Settings = {
   dataDir: './freshet-data',
   host: '127.0.0.1',
@@ -38,6 +42,7 @@ export const DEFAULTS: Settings = {
   httpPort: 5489,
   memoryBytes: Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2),
   diskCacheBytes: 10 * 2 ** 30,
+  workers: Math.min(availableParallelism(), MAX_DEFAULT_WORKERS),
   checkpointIntervalMs: 10_000,
   logger: console,
 };

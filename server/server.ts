@@ -75,6 +75,7 @@ async function start(settings: Settings, releases: Release[]): Promise<RunningSe
     scratch,
     logFolder,
     memoryBytes,
+    workers: settings.workers,
     checkpointIntervalMs,
     logger,
     password,

@@ -1,11 +1,37 @@
 /** Batches on their way between threads: a structured clone copies their arrays, and loses their classes. */
 
-import { type Batch, unitWeights } from './batch.ts';
+import { type Batch, gather, unitWeights } from './batch.ts';
 import { asBuffer, copyBytes } from './bytes.ts';
 import { type Column, NULL, TextColumn, ValueColumn } from './column.ts';
 
-/** A batch whose weights are all one. */
-export type Parcel = Omit<Batch, 'weights'>;
+/** A batch. Weights that are left out are all one. */
+export type Parcel = Omit<Batch, 'weights'> & Partial<Pick<Batch, 'weights'>>;
+
+/** The same bytes with none around them, as a clone copies the whole buffer that an array lies in. */
+export function alone(bytes: Uint8Array): Uint8Array {
+  return bytes.length > bytes.buffer.byteLength * 0.75 ? bytes : new Uint8Array(bytes);
+}
+
+/** The changes at the first `count` of `rows`, or else all, with no more bytes than their text needs. */
+export function parcelOf(batch: Batch, rows = firstRows(batch.length), count = batch.length): Parcel {
+  const { columns, weights } = gather(batch, rows, count);
+  const texts = columns.filter((column) => column instanceof TextColumn);
+  const size = texts.reduce((sum, column) => sum + textBytes(column, count), 0);
+  const own = { bytes: Buffer.allocUnsafeSlow(size), end: 0 };
+  for (const column of texts) moveText(column, count, own);
+  return { length: count, columns, weights: areAllOne(weights) ? undefined : weights };
+}
+
+function firstRows(count: number): Int32Array {
+  const rows = new Int32Array(count);
+  for (let row = 0; row < count; row++) rows[row] = row;
+  return rows;
+}
+
+function areAllOne(weights: Float64Array): boolean {
+  for (let row = 0; row < weights.length; row++) if (weights[row] !== 1) return false;
+  return true;
+}
 
 /**
  * The same rows, with less to copy. It uses up the batches. Columns that are not wanted become NULL. If the others need
@@ -58,5 +84,9 @@ export function revived(parcels: readonly Parcel[]): Batch[] {
     buffers.set(column.bytes, bytes);
     return Object.assign(new TextColumn(0), column, { bytes });
   }
-  return parcels.map(({ length, columns }) => ({ length, columns: columns.map(revive), weights: unitWeights(length) }));
+  return parcels.map(({ length, columns, weights = unitWeights(length) }) => ({
+    length,
+    columns: columns.map(revive),
+    weights,
+  }));
 }

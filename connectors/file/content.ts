@@ -62,6 +62,7 @@ export interface Span {
   readonly takeTail: boolean;
   /** By column of a record. */
   readonly wanted: readonly boolean[];
+  readonly isAlone?: boolean;
 }
 
 export interface Piece {

@@ -5,7 +5,6 @@
  * wrong there is simply done again here.
  */
 
-import { availableParallelism } from 'node:os';
 import type { Batch } from '../../types/batch.ts';
 import { asBuffer } from '../../types/bytes.ts';
 import { revived } from '../../types/cloning.ts';
@@ -43,10 +42,10 @@ export class DecodeAhead {
   }
 
   /** The reader has come to `start`, and means to go on as far as the span does. */
-  offer(file: FileInfo, start: Start, { limit, maxBytes, wanted }: Span): void {
+  offer(file: FileInfo, start: Start, { limit, maxBytes, wanted, isAlone }: Span): void {
     const left = limit - start.offset;
-    if (left <= maxBytes) return;
-    const thread = DecodeThread.get(left >= MIN_BACKLOG_BYTES && availableParallelism() > 1);
+    if (isAlone || left <= maxBytes) return;
+    const thread = DecodeThread.get(left >= MIN_BACKLOG_BYTES);
     if (!thread?.isReady || this.#countWaiting() + PIECES_PER_ORDER > MAX_WAITING_PIECES) return;
     const key = keyOf(file, start.offset);
     const known = this.#series.get(key);

@@ -47,8 +47,8 @@ export class ContentReader {
     const wanted = this.#columns.flatMap(({ include }, i) =>
       include === undefined ? (request.wanted?.[i] ?? true) : [],
     );
-    const { takeTail } = request;
-    const span = { from, limit: cut ?? request.end, isCut: cut !== undefined, maxBytes, takeTail, wanted };
+    const { takeTail, isAlone } = request;
+    const span = { from, limit: cut ?? request.end, isCut: cut !== undefined, maxBytes, takeTail, wanted, isAlone };
     const format = this.#format;
     const reading =
       format instanceof TextFormat ? this.#readText(format, content, span, furthest) : format.read(content, span);

@@ -39,6 +39,7 @@ interface Demand {
 
 export interface FeedHost {
   readonly chunkBytes: number;
+  readonly isAlone: boolean;
   open(definition: Fed): Promise<Source>;
   /** The positions of the columns that views read. */
   positionsRead(source: number): ReadonlySet<number>;
@@ -74,6 +75,8 @@ export class Feed {
   #source: Promise<Source> | undefined;
   #reopenAt = 0;
   #maxTurns = Infinity;
+  /** In the last chunk. An offset may count records or bytes. */
+  #rowsPerOffset = 0;
   #ends = new Map<string, number>();
   /** The partitions that may have something to take, in turn. */
   #unread: string[] = [];
@@ -121,8 +124,17 @@ export class Feed {
   }
 
   get unreadBytes(): number {
+    return this.#offsetsAfter(this.progress.positions);
+  }
+
+  /** Roughly, how many rows a reader at those positions has still to read. */
+  rowsAfter(positions: Readonly<Record<string, Place>> = this.progress.positions): number {
+    return this.#offsetsAfter(positions) * this.#rowsPerOffset;
+  }
+
+  #offsetsAfter(positions: Readonly<Record<string, Place>>): number {
     return [...this.#ends].reduce(
-      (sum, [partition, end]) => sum + Math.max(0, end - offsetIn(this.progress.positions, partition)),
+      (sum, [partition, end]) => sum + Math.max(0, end - offsetIn(positions, partition)),
       0,
     );
   }
@@ -252,14 +264,17 @@ export class Feed {
     const offset = offsetIn(positions, partition);
     if (this.error || offset >= end) return undefined;
     const from = offset > 0 ? positions[partition] : undefined;
+    const { chunkBytes: maxBytes, isAlone } = this.#host;
     const chunk = await this.#attempt(async () =>
       this.#admission.read(
         await this.#opened(),
-        { partition, from, end, takeTail, maxBytes: this.#host.chunkBytes, wanted: this.#wanted },
+        { partition, from, end, takeTail, maxBytes, isAlone, wanted: this.#wanted },
         this.progress,
       ),
     );
-    return chunk && chunk.to.offset > offset ? chunk : undefined;
+    if (!chunk || chunk.to.offset <= offset) return undefined;
+    this.#rowsPerOffset = chunk.batches.reduce((sum, { length }) => sum + length, 0) / (chunk.to.offset - offset);
+    return chunk;
   }
 
   /** A table stores every column, and a row that is late or fails is listed with them all. */

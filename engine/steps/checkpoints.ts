@@ -3,7 +3,7 @@
 import type { Clock } from '../../storage/clock.ts';
 import { filesOf } from '../../storage/lsm/lsm.ts';
 import type { Storage } from '../../storage/storage.ts';
-import { type Deferred, deferred } from '../../types/deferred.ts';
+import { type Deferred, deferred, type Soon } from '../../types/deferred.ts';
 
 const MAX_HISTORY = 100;
 
@@ -66,9 +66,11 @@ export class Checkpoints {
   }
 
   /** Call it between steps. `writeBack` puts all state into the LSM, and says what to do once that is stored. */
-  startIfDue(step: number, writeBack: () => () => void): void {
-    const wanted = this.#wanted;
-    if (!wanted || this.#running) return;
+  startIfDue(step: number, writeBack: () => Promise<() => void>): Soon<void> {
+    return this.#wanted && !this.#running ? this.#start(this.#wanted, step, writeBack) : undefined;
+  }
+
+  async #start(wanted: Deferred, step: number, writeBack: () => Promise<() => void>): Promise<void> {
     const { storage, clock, wake, onFailure } = this.#options;
     this.#wanted = undefined;
     if (!this.#hasChanges) {
@@ -79,7 +81,8 @@ export class Checkpoints {
     this.#hasChanges = false;
     this.#loggedBytes = 0;
     const at = clock.now();
-    const afterwards = writeBack();
+    const afterwards = await writeBack();
+    if (this.#isStopped) return;
     const stored = storage.checkpoint(step);
     const pauseMs = clock.now() - at;
     this.#running = stored.then(({ version }) => {

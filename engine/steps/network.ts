@@ -23,6 +23,8 @@ import { expiredRows } from './retention.ts';
 import { Roster } from './roster.ts';
 import type { Runner, RunnerHost } from './runner.ts';
 
+const USUAL_ROW_BYTES = 64;
+
 export class Network extends Roster implements RunnerHost {
   current = { step: 0, at: 0 };
   readonly taps = new Taps();
@@ -34,6 +36,18 @@ export class Network extends Roster implements RunnerHost {
 
   watermarkOf(relation: number): number {
     return (this.feeds.get(relation)?.progress ?? this.tables.get(relation))?.watermark ?? BEGINNING;
+  }
+
+  backlogRows(view: number): number {
+    let rows = 0;
+    for (const { id } of this.catalog.upstream(view)) {
+      const { scans = {}, behind = {} } = this.runners.get(id)?.progress ?? {};
+      rows += this.feeds.get(id)?.rowsAfter() ?? 0;
+      for (const [source, own] of Object.entries(behind)) rows += this.feeds.get(Number(source))?.rowsAfter(own) ?? 0;
+      for (const input of Object.keys(scans))
+        rows += this.lsm.tree(rowsTable(Number(input))).entryBytes / USUAL_ROW_BYTES;
+    }
+    return rows;
   }
 
   async commit({ edits, writes, counters = [], notes = [], replica }: Commit): Promise<void> {
@@ -147,6 +161,7 @@ export class Network extends Roster implements RunnerHost {
       else finished.push(runner);
     }
     this.budget.review(finished.flatMap((runner) => Array.from(runner.state.caches, ({ cache }) => cache)));
+    this.pool.review();
     return finished;
   }
 

@@ -14,7 +14,6 @@ import {
 import { FIRST_USER_ID } from '../../catalog/system.ts';
 import type { Connectors } from '../../connectors/registry.ts';
 import { Scratch } from '../../executor/spill/scratch.ts';
-import type { Clock } from '../../storage/clock.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
 import type { Logger } from '../api.ts';
 import { type Pause, pacer } from '../pacer.ts';
@@ -25,6 +24,7 @@ import { type Specs, versionOf } from '../specs.ts';
 import { CATALOG_TABLE, errorsTable, PROGRESS_TABLE, readRecords, rowsTable, writeRecords } from '../tables.ts';
 import type { Counter } from '../transactions/sequences.ts';
 import type { Tuning } from '../tuning.ts';
+import { type PoolOptions, WorkerPool } from '../workers/pool.ts';
 import type { Expired } from './retention.ts';
 import { Runner, type RunnerHost, type RunnerProgress } from './runner.ts';
 import { StateBudget } from './state-budget.ts';
@@ -41,10 +41,8 @@ export interface TableProgress extends Tally, Expired {
   watermark?: number;
 }
 
-export interface RosterOptions {
+export interface RosterOptions extends PoolOptions {
   readonly lsm: Lsm;
-  readonly clock: Clock;
-  readonly tuning: Tuning;
   readonly logger: Logger;
   readonly specs: Specs;
   /** A source may have grown. */
@@ -58,6 +56,7 @@ export class Roster {
   nextId = FIRST_USER_ID;
   readonly lsm: Lsm;
   readonly tuning: Tuning;
+  readonly pool: WorkerPool;
   readonly budget: StateBudget;
   readonly scratch: Scratch;
   readonly pause: Pause;
@@ -80,16 +79,19 @@ export class Roster {
   readonly #connectors: Connectors;
   readonly #feedHost: FeedHost;
 
-  constructor({ lsm, clock, tuning, logger, specs, wake }: RosterOptions) {
+  constructor(options: RosterOptions) {
+    const { lsm, clock, tuning, logger, specs, wake } = options;
     this.lsm = lsm;
     this.tuning = tuning;
-    this.budget = new StateBudget(tuning, lsm.cache);
+    this.pool = new WorkerPool(options);
+    this.budget = new StateBudget(tuning, () => lsm.cache.bytes + this.pool.stateBytes);
     this.scratch = Scratch.root(lsm, tuning.spillBytes);
     this.pause = pacer(clock);
     this.#logger = logger;
     this.#connectors = specs.connectors;
     this.#feedHost = {
       chunkBytes: tuning.chunkBytes,
+      isAlone: tuning.workers === 1,
       wake,
       positionsRead: (id) => new Set([...(this.readers.get(id) ?? [])].flatMap((runner) => runner.positionsRead(id))),
       open: (definition) => specs.open(definition, this.catalog),
@@ -127,7 +129,9 @@ export class Roster {
   }
 
   /** Puts all that is only in memory into the LSM. Call it between steps. Call its result when a checkpoint holds that. */
-  writeBack(now: number): () => void {
+  async writeBack(now: number): Promise<() => void> {
+    const divided = [...this.runners.values()].filter(({ division }) => division.isDivided);
+    await Promise.all(divided.map((runner) => runner.collect()));
     this.budget.writeBackAll();
     for (const [id, { isOwing }] of this.feeds) if (isOwing) this.moved.add(id);
     for (const runner of this.runners.values()) {
@@ -157,6 +161,7 @@ export class Roster {
   }
 
   async close(): Promise<void> {
+    this.pool.close();
     await Promise.all([...this.feeds.values()].map((feed) => feed.close()));
   }
 

@@ -12,7 +12,6 @@ import { storedRows } from '../../executor/stored-rows.ts';
 import { restore } from '../../planner/stored.ts';
 import { type NodeOf, PLAN_VERSION, readsOf, type StreamPlan } from '../../planner/stream-plan.ts';
 import { EntryWriter } from '../../storage/lsm/entry.ts';
-import type { Lsm } from '../../storage/lsm/lsm.ts';
 import { Run } from '../../storage/lsm/run.ts';
 import { StoreUnavailable } from '../../storage/store.ts';
 import { type Batch, pickColumns, select } from '../../types/batch.ts';
@@ -26,7 +25,7 @@ import { viewContext } from '../context.ts';
 import { ChangeLog, type ChangeLogProgress } from '../outputs/change-log.ts';
 import type { Place } from '../sources/admission.ts';
 import { errorsTable, rowsTable } from '../tables.ts';
-import type { Tuning } from '../tuning.ts';
+import { Division, type DivisionHost } from '../workers/division.ts';
 import { type Expired, expiredRows } from './retention.ts';
 import type { StateBudget } from './state-budget.ts';
 import { StoredState } from './stored-state.ts';
@@ -48,9 +47,7 @@ export interface RunnerProgress extends Expired {
   failure?: { readonly code: string; readonly message: string };
 }
 
-export interface RunnerHost {
-  readonly lsm: Lsm;
-  readonly tuning: Tuning;
+export interface RunnerHost extends DivisionHost {
   readonly pause: Runtime['pause'];
   readonly budget: StateBudget;
   readonly scratch: Scratch;
@@ -69,6 +66,7 @@ export class Runner {
   readonly progress: RunnerProgress;
   readonly dataflow: Dataflow;
   readonly state: StoredState;
+  readonly division: Division;
   /** For a sink that delivers, or a view that retains its changes. */
   readonly log: ChangeLog | undefined;
   /** The ids of the relations whose watermarks it goes by. */
@@ -118,6 +116,9 @@ export class Runner {
       state: (node) => this.state.of(node.id),
     };
     this.dataflow = new Dataflow(plan.nodes, runtime, (batch) => this.#emit(batch), progress.horizons, this.state);
+    this.division = new Division(definition, this.dataflow, this.state, host, (entries) =>
+      this.#errors.out.append(entries),
+    );
   }
 
   get id(): number {
@@ -179,6 +180,7 @@ export class Runner {
 
   start(): Promise<void> {
     this.#wasBuilding = true;
+    this.division.expect(0);
     return this.#guard(() => this.dataflow.start());
   }
 
@@ -189,6 +191,7 @@ export class Runner {
   /** `batch` has all the columns of the relation. */
   push(relation: number, batch: Batch, isExpiry = false): Promise<void> {
     return this.#guard(async () => {
+      this.division.expect(this.isBuilding ? Infinity : batch.length);
       for (const node of this.#reads)
         if (node.relation === relation && !(isExpiry && node.ignoresExpiry))
           await this.dataflow.push(node, pickColumns(batch, node.positions));
@@ -214,6 +217,7 @@ export class Runner {
     return this.#guard(async () => {
       // In a replay that could not read a source, the input may be shorter than it was, and already scanned.
       if (!(relation.id in this.progress.scans)) return;
+      this.division.expect(Infinity);
       const stored = storedRows(relation);
       const rows = stored.collector();
       const cursor = this.#host.lsm
@@ -241,6 +245,8 @@ export class Runner {
     await this.#guard(async () => {
       const moment = this.#moment;
       await this.dataflow.finish(moment);
+      this.#dropExpired();
+      await this.division.endStep();
       if (this.timedBy.length > 0 || this.readsClock) progress.horizons = this.dataflow.horizons;
       if (definition.kind !== 'materialized view' || definition.retention === undefined) return;
       this.#writeOutput();
@@ -258,6 +264,11 @@ export class Runner {
     this.#wasBuilding = this.isBuilding;
   }
 
+  /** Puts the state that other workers have into the LSM. Call it between steps. */
+  collect(): Promise<void> {
+    return this.#guard(() => this.division.writeBack());
+  }
+
   /** Lets go of the changes that are no longer needed. Call it between steps. */
   trimLog(now: number): void {
     const { definition, log } = this;
@@ -269,8 +280,14 @@ export class Runner {
   /** Frees all that it has stored besides its rows and errors. */
   drop(): void {
     this.state.drop();
+    this.division.drop();
+    this.#dropExpired();
     this.#scratch.close();
     this.log?.trim(() => true, 0);
+  }
+
+  #dropExpired(): void {
+    for (const table of this.state.takeExpired()) this.#host.lsm.drop(table);
   }
 
   async #emit(batch: Batch, isExpiry = false): Promise<void> {
@@ -306,6 +323,7 @@ export class Runner {
         code: error instanceof SqlError ? error.code : SqlState.internalError,
         message: messageOf(error),
       };
+      this.division.stop();
       this.#host.report(this, error);
     }
   }

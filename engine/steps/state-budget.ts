@@ -1,4 +1,4 @@
-/** Keeps the operator state of all views within what the LSM's cache leaves of their common pool. */
+/** Keeps the operator state of all views within what others leave of their common pool. */
 
 import type { StateCache } from '../../executor/state/state.ts';
 import type { Tuning } from '../tuning.ts';
@@ -10,18 +10,23 @@ const HIGH_WATER = 1.15;
 
 export class StateBudget {
   readonly #tuning: Tuning;
-  readonly #blockCache: { readonly bytes: number };
+  readonly #othersBytes: () => number;
   /** Each cache in use, with its size when it was last looked at. */
   readonly #sizes = new Map<StateCache, number>();
   #bytes = 0;
 
-  constructor(tuning: Tuning, blockCache: { readonly bytes: number }) {
+  /** The others are the LSM's cache, and the state of other threads. */
+  constructor(tuning: Tuning, othersBytes: () => number) {
     this.#tuning = tuning;
-    this.#blockCache = blockCache;
+    this.#othersBytes = othersBytes;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
   }
 
   get #maxBytes(): number {
-    return Math.max(0, this.#tuning.poolBytes - this.#blockCache.bytes);
+    return Math.max(0, this.#tuning.poolBytes - this.#othersBytes());
   }
 
   /** Call it between steps. `used` are the caches that the step may have touched. */

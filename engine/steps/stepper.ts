@@ -12,14 +12,14 @@
 
 import type { Catalog } from '../../catalog/catalog.ts';
 import { isFed } from '../../catalog/definition.ts';
-import { type Clock, sleep } from '../../storage/clock.ts';
+import { sleep } from '../../storage/clock.ts';
 import type { LogRecord } from '../../storage/log/format.ts';
 import type { Storage } from '../../storage/storage.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
 import { assert } from '../../types/errors.ts';
 import type { Logger } from '../api.ts';
 import type { Specs } from '../specs.ts';
-import type { Tuning } from '../tuning.ts';
+import type { PoolOptions } from '../workers/pool.ts';
 import { Checkpoints } from './checkpoints.ts';
 import { takeInput } from './intake.ts';
 import { Network } from './network.ts';
@@ -44,16 +44,13 @@ export interface Published {
   readonly building: ReadonlySet<number>;
 }
 
-export interface StepperOptions {
+export interface StepperOptions extends PoolOptions {
   readonly storage: Storage;
-  readonly clock: Clock;
-  readonly tuning: Tuning;
   readonly logger: Logger;
   readonly specs: Specs;
   readonly checkpointIntervalMs: number;
   /** Called after each step, with the ids of the views and sinks that took part. */
   readonly onPublished: (active: readonly number[]) => void;
-  readonly onFailure: (cause: unknown) => void;
 }
 
 export class Stepper {
@@ -209,7 +206,7 @@ export class Stepper {
       if (this.#waiting.length > 0) await this.#commitStep();
       if (this.#mayHaveInput && this.#takesInput) await this.#inputStep();
       for (const action of this.#betweenSteps.splice(0)) action();
-      this.checkpoints.startIfDue(this.#step, () => this.network.writeBack(this.#options.clock.now()));
+      await this.checkpoints.startIfDue(this.#step, () => this.network.writeBack(this.#options.clock.now()));
       this.#nextTurn?.resolve();
       this.#nextTurn = undefined;
     }

@@ -1,15 +1,30 @@
 /** Gives the operators of one view their state, each part in a table of the LSM. */
 
 import type { Keeper } from '../../executor/dataflow.ts';
-import type { PaneSpace, StateCache, StateSpace } from '../../executor/state/state.ts';
+import type { PaneCuts } from '../../executor/state/pane-cuts.ts';
+import type { PaneSpace, StateCache, StateSpace, StoredTable } from '../../executor/state/state.ts';
 import type { StreamNode } from '../../planner/stream-plan.ts';
-import type { Lsm } from '../../storage/lsm/lsm.ts';
+import type { Run } from '../../storage/lsm/run.ts';
 import type { TableId } from '../../storage/lsm/tree.ts';
 import { panesPrefix, stateTable } from '../tables.ts';
 import type { Tuning } from '../tuning.ts';
 import type { StateBudget } from './state-budget.ts';
 
-export interface StoredCache {
+/** The LSM, or a worker's way to it. */
+export interface StateTables {
+  tree(table: TableId): StoredTable;
+  write(table: TableId, run: Run): void;
+  namesUnder(prefix: string): string[];
+  makeRoom(): Promise<void>;
+}
+
+export interface StatePart {
+  readonly operator: number;
+  readonly table: TableId;
+  readonly dirtyBytes: number;
+}
+
+interface StoredCache {
   readonly cache: StateCache;
   readonly operator: number;
   readonly table: TableId;
@@ -17,16 +32,23 @@ export interface StoredCache {
 
 export class StoredState implements Keeper {
   readonly caches = new Set<StoredCache>();
+  /** Set while other workers have state in the same tables. */
+  cuts: PaneCuts | undefined;
   readonly #view: number;
-  readonly #lsm: Lsm;
+  readonly #tables: StateTables;
   readonly #budget: StateBudget;
   readonly #tuning: Tuning;
+  readonly #expired = new Set<TableId>();
 
-  constructor(view: number, lsm: Lsm, budget: StateBudget, tuning: Tuning) {
+  constructor(view: number, tables: StateTables, budget: StateBudget, tuning: Tuning) {
     this.#view = view;
-    this.#lsm = lsm;
+    this.#tables = tables;
     this.#budget = budget;
     this.#tuning = tuning;
+  }
+
+  get parts(): StatePart[] {
+    return Array.from(this.caches, ({ operator, table, cache }) => ({ operator, table, dirtyBytes: cache.dirtyBytes }));
   }
 
   of(operator: number): StateSpace {
@@ -39,15 +61,39 @@ export class StoredState implements Keeper {
 
   relieve(node: StreamNode): Promise<void> {
     this.#budget.relieve(this.#cachesOf(node));
-    return this.#lsm.makeRoom();
+    return this.#tables.makeRoom();
   }
 
-  drop(caches: Iterable<StoredCache> = this.caches): void {
+  /** Writes back the state of these operators, which will not be used again. */
+  close(operators: ReadonlySet<number>): void {
+    const closed = [...this.caches].filter(({ operator }) => operators.has(operator));
+    for (const { cache } of closed) cache.writeBack();
+    this.release(closed);
+  }
+
+  /** Lets go of caches without writing them back. */
+  release(caches: Iterable<StoredCache> = this.caches): void {
     for (const stored of caches) {
       this.caches.delete(stored);
       this.#budget.forget(stored.cache);
-      this.#lsm.drop(stored.table);
     }
+  }
+
+  /** Lets go of their tables too. */
+  drop(caches: readonly StoredCache[] = [...this.caches]): void {
+    this.release(caches);
+    for (const { table } of caches) this.expire(table);
+  }
+
+  expire(table: TableId): void {
+    this.#expired.add(table);
+  }
+
+  /** The tables for the caller to drop, which must wait until no worker can be using them. */
+  takeExpired(): TableId[] {
+    const tables = [...this.#expired];
+    this.#expired.clear();
+    return tables;
   }
 
   #cachesOf({ id }: StreamNode): StateCache[] {
@@ -57,7 +103,7 @@ export class StoredState implements Keeper {
   }
 
   #space(operator: number, tableOf: (part: number) => TableId): PaneSpace {
-    const lsm = this.#lsm;
+    const tables = this.#tables;
     const own: StoredCache[] = [];
     const prefix = (family: number): string => panesPrefix(this.#view, operator, family);
     return {
@@ -65,7 +111,7 @@ export class StoredState implements Keeper {
       open: (part, create) => {
         const table = tableOf(part);
         const stored = {
-          cache: create({ tree: () => lsm.tree(table), write: (run) => lsm.write(table, run) }),
+          cache: create({ tree: () => tables.tree(table), write: (run) => tables.write(table, run) }),
           operator,
           table,
         };
@@ -73,9 +119,11 @@ export class StoredState implements Keeper {
         this.caches.add(stored);
         return stored.cache;
       },
+      cut: (family, time, wanted, horizon) =>
+        this.cuts?.agree(stateTable(this.#view, operator, family), time, wanted, horizon) ?? wanted,
       pane: (family, { from, to }) => this.#space(operator, (part) => `${prefix(family)}${from}/${to}/${part}`),
       storedPanes(family) {
-        const bounds = lsm.namesUnder(prefix(family)).map((name) => name.split('/').map(Number));
+        const bounds = tables.namesUnder(prefix(family)).map((name) => name.split('/').map(Number));
         return [...new Map(bounds.map(([from, to]) => [from, { from, to }])).values()];
       },
       drop: () => this.drop(own),

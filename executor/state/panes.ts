@@ -27,11 +27,13 @@ export class Panes<T> {
   /** In order of time. */
   all: readonly (Pane<T> & { drop(): void })[];
   readonly #open: (stretch: Stretch) => Pane<T> & { drop(): void };
+  readonly #cut: (time: number, wanted: Stretch, horizon: number) => Stretch;
   readonly #expiring: Expiring | undefined;
 
   /** Without `expiring` there is one pane, for all time, in `space` itself. */
   constructor(space: StateSpace, family: number, expiring: Expiring | undefined, create: (space: StateSpace) => T) {
     this.#expiring = expiring;
+    this.#cut = (time, wanted, horizon) => space.cut(family, time, wanted, horizon);
     this.#open = (stretch) => {
       const own = space.pane(family, stretch);
       return { ...stretch, state: create(own), drop: own.drop };
@@ -85,10 +87,11 @@ export class Panes<T> {
     const width =
       2 ** Math.floor(Math.log2(Math.max(this.#expiring?.minWidth ?? MIN_WIDTH_MICROS, Math.abs(time - origin))));
     const start = Math.floor(time / width) * width;
-    const pane = this.#open({
+    const wanted = {
       from: Math.max(start, before?.to ?? BEGINNING),
       to: Math.min(start + width, after?.from ?? END + 1),
-    });
+    };
+    const pane = this.#open(this.#cut(time, wanted, horizon));
     this.all = this.all.toSpliced(index, 0, pane);
     return pane;
   }

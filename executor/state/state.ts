@@ -6,9 +6,11 @@
 import type { Run } from '../../storage/lsm/run.ts';
 import type { Tree } from '../../storage/lsm/tree.ts';
 
+export type StoredTable = Pick<Tree, 'isEmpty' | 'get' | 'scan'>;
+
 /** One table of the LSM, or the scratch space of a query. State that must stay in memory has none. */
 export interface Backing {
-  tree(): Tree;
+  tree(): StoredTable;
   write(run: Run): void;
 }
 
@@ -31,6 +33,8 @@ export interface StateSpace {
   open<T extends StateCache>(part: number, create: (backing: Backing | undefined) => T, slotLife?: SlotLife): T;
   /** A key with more stored entries than this is read in pieces, and not loaded. */
   readonly residentEntries: number;
+  /** The stretch of a new pane for `time`. It is the one wanted, unless another worker has cut one there. */
+  cut(family: number, time: number, wanted: Stretch, horizon: number): Stretch;
   /** A further space for the rows of one stretch of time. `family` is stored as `part` is. */
   pane(family: number, stretch: Stretch): PaneSpace;
   /** Those that held something at the last checkpoint. */
@@ -53,6 +57,13 @@ export function transientSpace(
   open: StateSpace['open'] = (_, create) => create(undefined),
   residentEntries = Infinity,
 ): PaneSpace {
-  const space: PaneSpace = { residentEntries, open, pane: () => space, storedPanes: () => [], drop() {} };
+  const space: PaneSpace = {
+    residentEntries,
+    open,
+    cut: (_family, _time, wanted) => wanted,
+    pane: () => space,
+    storedPanes: () => [],
+    drop() {},
+  };
   return space;
 }

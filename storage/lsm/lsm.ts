@@ -13,7 +13,7 @@ import { Filer, type FilerOptions } from './filer.ts';
 import { Overflow } from './overflow.ts';
 import type { Run } from './run.ts';
 import { filesIn, type Layer } from './segment.ts';
-import { pushRun, runBytes, type TableId, Tree } from './tree.ts';
+import { namesUnder, pushRun, runBytes, type TableId, Tree } from './tree.ts';
 
 const SCRATCH_PREFIX = 'files/scratch-';
 /** With no background work under way, this much is flushed already, which leaves a checkpoint less to wait for. */
@@ -53,6 +53,8 @@ export class Lsm {
   readonly #scratch: Filer;
   readonly #compactor: Compactor;
   readonly #trees = new Map<TableId, Tree>();
+  /** Tables that have been dropped, and whose trees a flush still needs. */
+  readonly #dropping = new Set<TableId>();
   /** For each table, its newest runs: those that no flush has taken yet. */
   #fresh = new Map<TableId, readonly Run[]>();
   #freshBytes = 0;
@@ -93,11 +95,8 @@ export class Lsm {
     return this.#trees.get(table) ?? this.empty;
   }
 
-  /** What follows `prefix` in the names of the tables that start with it. */
   namesUnder(prefix: string): string[] {
-    return [...this.#trees.keys()].flatMap((table) =>
-      typeof table === 'string' && table.startsWith(prefix) ? [table.slice(prefix.length)] : [],
-    );
+    return namesUnder(prefix, this.#trees.keys()).filter((name) => !this.#dropping.has(prefix + name));
   }
 
   /** The table as of the last `publish`. To read it across an `await`, take a snapshot. */
@@ -163,10 +162,12 @@ export class Lsm {
     this.#unpublished?.before.set(table, this.published(table));
     this.#freshBytes -= runBytes(this.#fresh.get(table) ?? []);
     this.#fresh.delete(table);
+    this.#dropping.add(table);
     // A flush under way has promised a version from before the drop.
     this.#flushes = this.#flushes.then(() => {
       this.cache.forget(this.tree(table).layers);
       this.#trees.delete(table);
+      this.#dropping.delete(table);
     });
     this.#flushes.catch(this.#options.onFailure);
   }

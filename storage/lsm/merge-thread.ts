@@ -7,24 +7,10 @@
 import type { Worker } from 'node:worker_threads';
 import { asBuffer } from '../../types/bytes.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
-import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
-import { startWorker } from '../../types/threads.ts';
+import { messageOf, SqlState } from '../../types/errors.ts';
+import { errorOf, type Fault, faultOf, startWorker } from '../../types/threads.ts';
 import type { Merge, MergeFiles, MergeJob } from './merge.ts';
 import type { Layer } from './segment.ts';
-
-/** An error as it passes between threads. */
-export interface Fault {
-  readonly code: string;
-  readonly message: string;
-}
-
-export function faultOf(error: unknown): Fault {
-  return { code: error instanceof SqlError ? error.code : SqlState.ioError, message: messageOf(error) };
-}
-
-export function errorOf({ code, message }: Fault): SqlError {
-  return new SqlError(code, message);
-}
 
 export type FileRequest =
   | { readonly kind: 'read'; readonly file: string; readonly offset: number; readonly length: number }
@@ -131,7 +117,7 @@ export class MergeThread {
         : job.files.write(asBuffer(body.bytes)));
       worker.postMessage({ kind: 'reply', request, value } satisfies ToThread);
     } catch (error) {
-      worker.postMessage({ kind: 'refusal', request, fault: faultOf(error) } satisfies ToThread);
+      worker.postMessage({ kind: 'refusal', request, fault: faultOf(error, SqlState.ioError) } satisfies ToThread);
     }
   }
 }

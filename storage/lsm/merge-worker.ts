@@ -3,9 +3,11 @@
 import { parentPort } from 'node:worker_threads';
 import { asBuffer } from '../../types/bytes.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
+import { SqlState } from '../../types/errors.ts';
 import { garbageBound } from '../../types/garbage.ts';
+import { errorOf, faultOf } from '../../types/threads.ts';
 import { type MergeJob, merge } from './merge.ts';
-import { errorOf, type FileRequest, type FromThread, faultOf, type ToThread } from './merge-thread.ts';
+import type { FileRequest, FromThread, ToThread } from './merge-thread.ts';
 
 const requests = new Map<number, Deferred<Uint8Array | string>>();
 let requestCount = 0;
@@ -35,7 +37,7 @@ async function run(id: number, job: MergeJob): Promise<void> {
     });
     send({ kind: 'done', id, layers });
   } catch (error) {
-    send({ kind: 'failed', id, fault: faultOf(error) });
+    send({ kind: 'failed', id, fault: faultOf(error, SqlState.ioError) });
   }
 }
 

@@ -83,6 +83,13 @@ export class Tree {
   }
 }
 
+/** What follows `prefix` in the names of the tables that start with it. */
+export function namesUnder(prefix: string, tables: Iterable<TableId>): string[] {
+  return [...tables].flatMap((table) =>
+    typeof table === 'string' && table.startsWith(prefix) ? [table.slice(prefix.length)] : [],
+  );
+}
+
 export function runBytes(runs: readonly Run[]): number {
   return runs.reduce((sum, run) => sum + run.bytes.length, 0);
 }

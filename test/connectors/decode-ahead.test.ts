@@ -8,8 +8,6 @@ import { arrayOf, Types } from '../../types/type.ts';
 import { TestDatabase } from '../support/engine.ts';
 import { columnsOf, Follower, openFiles, scratchFolder } from './support.ts';
 
-vi.mock('node:os', async (original) => ({ ...(await original<object>()), availableParallelism: () => 2 }));
-
 const COLUMNS = columnsOf({ id: Types.int8, name: Types.text, amount: Types.numeric, tags: arrayOf(Types.text) });
 const FILLER = 'x'.repeat(8000);
 const RECORDS = Array.from({ length: 4400 }, (_, i) => ({

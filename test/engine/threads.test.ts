@@ -10,7 +10,6 @@ import { start } from './steps/support.ts';
 
 const threads = vi.hoisted(() => ({ started: [], onStart: (_worker) => {} }));
 
-vi.mock('node:os', async (original) => ({ ...(await original<object>()), availableParallelism: () => 2 }));
 vi.mock('../../types/threads.ts', async (original) => {
   const real = await original();
   function startWorker(...parameters) {
@@ -19,7 +18,7 @@ vi.mock('../../types/threads.ts', async (original) => {
     threads.onStart(worker);
     return worker;
   }
-  return { startWorker };
+  return { ...real, startWorker };
 });
 
 afterEach(async () => {

@@ -15,6 +15,7 @@ import { PGlite } from '@electric-sql/pglite';
 import { SqlError } from '../../types/errors.ts';
 import { oidOf } from '../../types/type.ts';
 import { TestDatabase, TINY } from '../support/engine.ts';
+import { DIVIDED } from '../support/workers.ts';
 import { OPAQUE } from './hazards.ts';
 import type { Statement } from './queries.ts';
 import { Random } from './random.ts';
@@ -129,7 +130,7 @@ function describe({ seed, schema, subjects, commits }: Script, subject: Subject,
   return inDialect(`seed ${seed}, ${subject.name}:\n${[...lines, subject.sql].join(';\n')};`, 'freshet');
 }
 
-/** Adds to `report`. The script runs under the default tuning, and then under the tiny one with stops in between. */
+/** Adds to `report`. The script runs under the default tuning, and then under the tiny one with stops in between. For an even seed, that is on several workers. */
 export async function check(oracle: PGlite, script: Script, report: Report): Promise<void> {
   const { subjects, commits } = script;
   const wanted = await expectations(oracle, script);
@@ -137,7 +138,8 @@ export async function check(oracle: PGlite, script: Script, report: Report): Pro
   const stopAfter = random.between(1, Math.max(1, commits.length - 1));
   const [failing, differing] = [new Set<Subject>(), new Set<Subject>()];
 
-  for (const tuning of [undefined, script.tuning ?? TINY]) {
+  const workers = script.seed % 2 === 0 && DIVIDED;
+  for (const tuning of [undefined, { ...(script.tuning ?? TINY), ...workers }]) {
     const database = await TestDatabase.open({ tuning });
     function differ(subject: Subject, done: number, what: string): void {
       if (!differing.has(subject))

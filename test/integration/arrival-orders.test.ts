@@ -10,7 +10,7 @@ import { checkSeed, oracleRows, sorted } from '../time/check.ts';
 const postgres = new PGlite();
 afterAll(() => postgres.close());
 
-test.each([0, 1, 2, 3])('every operator gives the answer of its batch query, seed %i', (seed) =>
+test.each([0, 1, 2, 3, 5, 6])('every operator gives the answer of its batch query, seed %i', (seed) =>
   checkSeed(postgres, seed, seed & 2 ? 30 : 70),
 );
 

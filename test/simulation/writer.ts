@@ -7,6 +7,7 @@ import { deferred } from '../../types/deferred.ts';
 import { SqlState } from '../../types/errors.ts';
 import { TINY } from '../support/engine.ts';
 import { MemoryStore } from '../support/memory-store.ts';
+import { DIVIDED, workersHere } from '../support/workers.ts';
 import type { Chance } from './chance.ts';
 import type { Offsets } from './connectors.ts';
 import type { SimulatedDisk } from './disk.ts';
@@ -23,8 +24,13 @@ function randomSettings(chance: Chance): Pick<DatabaseOptions, 'tuning' | 'check
   const tuning = Object.entries({ ...TINY, replayBytes: 2000 })
     .filter(() => chance.odds(tinyShare))
     .map(([key, tiny]) => [key, tiny * chance.pick([1, 1, 4, 16])]);
+  const workers = chance.odds(0.5) && {
+    ...DIVIDED,
+    stateWorkers: chance.between(2, 4),
+    maxSmallSteps: chance.pick([0, 3, 1000]),
+  };
   return {
-    tuning: Object.fromEntries(tuning),
+    tuning: { ...Object.fromEntries(tuning), ...workers },
     checkpointIntervalMs: chance.pick([200, 2000, MAX_CHECKPOINT_INTERVAL_MS]),
   };
 }
@@ -107,6 +113,7 @@ export class Writer extends Process {
     this.database = await openDatabase({
       ...settings,
       merge,
+      startWorker: workersHere((deliver) => this.after(this.world.chance.delay(1), deliver)),
       clock: this,
       store: store.reach(this),
       connectors: outside.reach(this),

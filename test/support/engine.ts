@@ -6,6 +6,7 @@ import { merge } from '../../storage/lsm/merge.ts';
 import { rowsOf } from '../../types/batch.ts';
 import { codecOf } from '../../types/codecs.ts';
 import { MemoryStore } from './memory-store.ts';
+import { workersHere } from './workers.ts';
 
 /** So small that every step evicts all state, every write is flushed, statements spill, and any key with three rows is paged. */
 export const TINY = {
@@ -122,7 +123,12 @@ export class TestDatabase {
     this.scratch = new MemoryStore();
     const logger = { info() {}, warn() {}, error: (message) => this.faults.push(message) };
     const defaults = { logFolder: '', memoryBytes: 2 ** 30, checkpointIntervalMs: 3_600_000, logger, merge };
-    this.database = await openDatabase({ ...defaults, scratch: this.scratch, ...this.options });
+    this.database = await openDatabase({
+      ...defaults,
+      scratch: this.scratch,
+      startWorker: workersHere(),
+      ...this.options,
+    });
     this.client = this.connect();
   }
 

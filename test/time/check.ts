@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { Random } from '../fuzz/random.ts';
 import { TestDatabase, TINY } from '../support/engine.ts';
+import { DIVIDED } from '../support/workers.ts';
 import { CASES } from './cases.ts';
 
 const DELAY_MS = 4000;
@@ -84,11 +85,12 @@ class Streams {
   }
 }
 
-/** The bits of the seed choose tables or sources, and tiny sizes or the usual ones. */
+/** The bits of the seed choose tables or sources, tiny sizes or the usual ones, and one worker or several. */
 export async function checkSeed(postgres, seed, eventCount) {
   const random = new Random(seed);
   const folder = seed & 1 ? mkdtempSync(join(tmpdir(), 'freshet-time-')) : undefined;
-  const db = await TestDatabase.open(seed & 2 ? { tuning: { ...TINY, batchRows: random.pick([1, 3]) } } : {});
+  const sizes = seed & 2 ? { ...TINY, batchRows: random.pick([1, 3]) } : {};
+  const db = await TestDatabase.open({ tuning: { ...sizes, ...(seed & 4 ? DIVIDED : {}) } });
   const streams = new Streams(db, postgres, folder);
   const views = Object.entries(CASES).flatMap(([name, { view, batch = view, closed, keepsKeys }]) => [
     { name, view, batch, keepsKeys },

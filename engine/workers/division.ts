@@ -1,0 +1,133 @@
+/**
+ * Decides whether a view runs on the main thread alone, or is divided among all workers, and moves it between the two.
+ * A move writes its chains' state back and empties their caches, so nothing but the LSM is handed over. That is worth
+ * it for a backlog that is large beside those caches. A long series of small steps brings the view back, as each of
+ * those pays for a trip to another thread and gains nothing.
+ */
+
+import type { Dataflowing } from '../../catalog/definition.ts';
+import { type Chain, chainsOf, planOf } from '../../executor/chains.ts';
+import type { Dataflow } from '../../executor/dataflow.ts';
+import { PaneCuts } from '../../executor/state/pane-cuts.ts';
+import { store } from '../../planner/stored.ts';
+import type { Lsm } from '../../storage/lsm/lsm.ts';
+import type { StatePart, StoredState } from '../steps/stored-state.ts';
+import type { Tuning } from '../tuning.ts';
+import { WorkerExchange } from './exchange.ts';
+import type { WorkerPool } from './pool.ts';
+
+/** Reading this much state back takes about as long as one row of input. */
+const CACHE_BYTES_PER_ROW = 16;
+
+export interface DivisionHost {
+  readonly lsm: Lsm;
+  readonly tuning: Tuning;
+  readonly pool: WorkerPool;
+  /** Roughly, how many rows are known to be on their way to a view. */
+  backlogRows(view: number): number;
+}
+
+export class Division {
+  readonly #definition: Pick<Dataflowing, 'id' | 'timeZone'>;
+  readonly #dataflow: Dataflow;
+  readonly #state: StoredState;
+  readonly #host: DivisionHost;
+  readonly #fail: (entries: Buffer) => void;
+  readonly #chains: readonly Chain[];
+  #exchanges: readonly WorkerExchange[] = [];
+  #hasInput = false;
+  #smallSteps = 0;
+
+  constructor(
+    definition: Dataflowing,
+    dataflow: Dataflow,
+    state: StoredState,
+    host: DivisionHost,
+    fail: (entries: Buffer) => void,
+  ) {
+    this.#definition = definition;
+    this.#dataflow = dataflow;
+    this.#state = state;
+    this.#host = host;
+    this.#fail = fail;
+    this.#chains = chainsOf(dataflow.vertices.map(({ node }) => node));
+  }
+
+  get isDivided(): boolean {
+    return this.#exchanges.length > 0;
+  }
+
+  /** The state that other workers have. */
+  get parts(): StatePart[] {
+    return this.#exchanges.flatMap(({ parts }) => parts);
+  }
+
+  /** Call it before each batch that the view is given. A build counts as large, whatever it reads first. */
+  expect(rows: number): void {
+    const { largeBatchRows, stateWorkers } = this.#host.tuning;
+    const isFirst = !this.#hasInput;
+    this.#hasInput = true;
+    if (rows < largeBatchRows) return;
+    this.#smallSteps = 0;
+    if (isFirst && !this.isDivided && stateWorkers > 1 && this.#isWorthDividing()) this.#divide();
+  }
+
+  /** Call it when the dataflow has finished a step. */
+  async endStep(): Promise<void> {
+    this.#hasInput = false;
+    if (!this.isDivided || this.#smallSteps++ < this.#host.tuning.maxSmallSteps) return;
+    await this.writeBack();
+    for (const exchange of this.#exchanges) exchange.close();
+    this.#exchanges = [];
+    this.#renew(undefined);
+  }
+
+  /** Call it between steps. */
+  async writeBack(): Promise<void> {
+    await Promise.all(this.#exchanges.map((exchange) => exchange.writeBack()));
+  }
+
+  /** The view has failed. What other workers have not written back is lost. */
+  stop(): void {
+    for (const exchange of this.#exchanges) exchange.close();
+  }
+
+  /** The view is being dropped. */
+  drop(): void {
+    this.stop();
+    for (const { written } of this.#exchanges) for (const table of written) this.#state.expire(table);
+  }
+
+  #isWorthDividing(): boolean {
+    if (this.#chains.length === 0) return false;
+    const cacheBytes = [...this.#state.caches].reduce((sum, { cache }) => sum + cache.bytes, 0);
+    const neededRows = this.#host.tuning.backlogRows + cacheBytes / CACHE_BYTES_PER_ROW;
+    return this.#host.backlogRows(this.#definition.id) >= neededRows;
+  }
+
+  #divide(): void {
+    const { lsm, pool, tuning } = this.#host;
+    const { id: view, timeZone } = this.#definition;
+    const cuts = new PaneCuts();
+    this.#renew(cuts);
+    const tables = this.#state.parts.map(({ table }) => table).filter((table) => !lsm.tree(table).isEmpty);
+    const expire = this.#state.expire.bind(this.#state);
+    const host = { lsm, pool, workers: tuning.stateWorkers, fail: this.#fail, expire };
+    this.#exchanges = this.#chains.map((chain) => {
+      const vertices = this.#dataflow.verticesOf(chain.nodes);
+      const horizons = vertices.flatMap((vertex) => vertex.horizons.map(({ from }) => from));
+      const opening = { view, timeZone, nodes: store(planOf(chain)), horizons, tables, cuts: cuts.memory };
+      const exchange = new WorkerExchange(chain, vertices, opening, host);
+      this.#dataflow.divide(chain.nodes, exchange);
+      return exchange;
+    });
+  }
+
+  /** The chains start afresh from the LSM, as after a restart. */
+  #renew(cuts: PaneCuts | undefined): void {
+    const nodes = this.#chains.flatMap((chain) => chain.nodes);
+    this.#state.close(new Set(nodes.map(({ id }) => id)));
+    this.#state.cuts = cuts;
+    this.#dataflow.renew(nodes);
+  }
+}
