@@ -214,7 +214,8 @@ function describe(
         ordering(node.order) +
         clause('limit', node.limit) +
         clause('offset', node.offset || undefined) +
-        (node.withTies ? ' with ties' : '')
+        (node.withTies ? ' with ties' : '') +
+        (node.leaders === 'numbered' ? ', numbered' : '')
       );
     case 'window':
       return `${title} ${node.calls.map(({ fn, args }) => `${nameOf(fn)}(${list(args)})`).join(', ')}${clause('by', names(node.partition))}${ordering(node.order)}`;

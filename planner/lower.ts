@@ -5,6 +5,7 @@ import { assert, SqlError, SqlState } from '../types/errors.ts';
 import type { KeyPart } from '../types/key.ts';
 import type { AccessChooser } from './access.ts';
 import { type ColumnRef, columnAt, type Expr, isHarmless, isVolatile, MIRRORED, withArgs } from './expr.ts';
+import { fuse } from './fuse.ts';
 import { withLookups } from './lookups.ts';
 import {
   type Branch,
@@ -62,7 +63,7 @@ export function lower(query: Query, lowering: Lowering): StreamPlan {
   const graph = new Graph(lowering, { count: 0 });
   graph.select(graph.sorted(query.plan, lowering.once ? query.order : []), query.columns, true);
   const plan = { version: PLAN_VERSION, nodes: graph.nodes };
-  return lowering.once ? withLookups(plan, lowering.once) : plan;
+  return lowering.once ? withLookups(plan, lowering.once) : { ...plan, nodes: fuse(plan.nodes) };
 }
 
 function positionOf(column: ColumnRef, columns: readonly ColumnRef[]): number {
@@ -198,8 +199,10 @@ class Graph {
       case 'topN': {
         const { offset, limit, withTies } = plan;
         const order = keyParts(plan.order, columns);
+        const onlyGrows = input.node.appendOnly && !this.#isFinal(plan);
+        const leaders = onlyGrows && limit !== undefined && offset === 0 && !withTies ? 'plain' : undefined;
         return changing(
-          { kind: 'topN', partition: positions(plan.partition), order, offset, limit, withTies },
+          { kind: 'topN', partition: positions(plan.partition), order, offset, limit, withTies, leaders },
           columns,
         );
       }

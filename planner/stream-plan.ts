@@ -87,6 +87,8 @@ export type Operation =
       readonly offset: number;
       readonly limit?: number;
       readonly withTies: boolean;
+      /** Set if it keeps only the rows that it has emitted. A numbered one adds each row's number. */
+      readonly leaders?: 'plain' | 'numbered';
     }
   | {
       readonly kind: 'window';

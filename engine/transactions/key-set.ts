@@ -5,6 +5,7 @@
 
 import { KeyIndex } from '../../executor/state/key-index.ts';
 import type { Keys } from '../../executor/state/packed.ts';
+import { hashBytes } from '../../types/hash.ts';
 import { KeySpan } from './duplicates.ts';
 
 /** The name of a lock on one of many keys. `space` says whose they are, and `key` has one character to a byte. */
@@ -21,7 +22,8 @@ export function parseKeyLock(name: string): { space: string; keys: Keys } | unde
   const end = name.indexOf('\0');
   if (end < 0) return undefined;
   const bytes = Buffer.from(name.slice(end + 1), 'latin1');
-  return { space: name.slice(0, end), keys: { bytes, offsets: Int32Array.of(0, bytes.length), length: 1 } };
+  const [offsets, hashes] = [Int32Array.of(0, bytes.length), Int32Array.of(hashBytes(bytes, 0, bytes.length))];
+  return { space: name.slice(0, end), keys: { bytes, offsets, hashes, length: 1 } };
 }
 
 export class KeySet {

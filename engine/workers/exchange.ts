@@ -9,10 +9,10 @@ import type { Lsm } from '../../storage/lsm/lsm.ts';
 import { Run } from '../../storage/lsm/run.ts';
 import type { TableId } from '../../storage/lsm/tree.ts';
 import { type Batch, gather } from '../../types/batch.ts';
-import { asBuffer, NO_BYTES, viewOf } from '../../types/bytes.ts';
+import { asBuffer, NO_BYTES } from '../../types/bytes.ts';
 import { alone, type Parcel, parcelOf, revived } from '../../types/cloning.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
-import { hashView, KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
+import { KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
 import { ascending, keyWriter } from '../../types/key.ts';
 import { errorOf } from '../../types/threads.ts';
 import type { StatePart } from '../steps/stored-state.ts';
@@ -122,13 +122,13 @@ export class WorkerExchange implements Exchange {
   }
 
   /** Each worker has a range of key groups. Returns how many rows each gets. */
-  #deal({ bytes, offsets, length }: Packed): Int32Array {
+  #deal({ hashes, length }: Packed): Int32Array {
     const { workers } = this.#host;
     if ((this.#rows[0]?.length ?? 0) < length)
       this.#rows = Array.from({ length: workers }, () => new Int32Array(length));
-    const [rows, counts, view] = [this.#rows, new Int32Array(workers), viewOf(bytes)];
+    const [rows, counts] = [this.#rows, new Int32Array(workers)];
     for (let row = 0; row < length; row++) {
-      const worker = ((keyGroupOf(hashView(view, offsets[row], offsets[row + 1])) * workers) / KEY_GROUPS) | 0;
+      const worker = ((keyGroupOf(hashes[row]) * workers) / KEY_GROUPS) | 0;
       rows[worker][counts[worker]++] = row;
     }
     return counts;

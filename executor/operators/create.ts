@@ -7,6 +7,7 @@ import { type Evaluation, evaluate, filterer, projector } from '../expr/kernels.
 import { Aggregate } from './aggregate/aggregate.ts';
 import { expand } from './expand.ts';
 import { Join } from './join.ts';
+import { Leaders } from './leaders.ts';
 import { Limit } from './limit.ts';
 import type { Operator, OperatorContext, Runtime } from './operator.ts';
 import { Recursive } from './recursive.ts';
@@ -57,7 +58,7 @@ export function createOperator(node: StreamNode, context: OperatorContext): Oper
     case 'aggregate':
       return paned(node, context, (own) => new Aggregate(node, own));
     case 'topN':
-      return paned(node, context, (own) => new TopN(node, own));
+      return paned(node, context, (own) => new (node.leaders ? Leaders : TopN)(node, own));
     case 'window':
       return paned(node, context, (own) => new Window(node, own));
     case 'session':

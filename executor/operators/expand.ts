@@ -3,10 +3,14 @@
 import { typesOf } from '../../catalog/definition.ts';
 import { columnAt, functionOf } from '../../planner/expr.ts';
 import type { NodeOf } from '../../planner/stream-plan.ts';
-import { type Batch, batchOf, gather } from '../../types/batch.ts';
-import type { Datum, Row } from '../../types/datum.ts';
+import { type Batch, gather } from '../../types/batch.ts';
+import { newColumn } from '../../types/column.ts';
+import type { Datum } from '../../types/datum.ts';
 import { projector, reportFailure } from '../expr/kernels.ts';
 import type { Operator, OperatorContext } from './operator.ts';
+
+/** For each row. Batches start by this guess, and grow by it. */
+const GUESSED_RESULTS = 8;
 
 export function expand(node: NodeOf<'expand'>, context: OperatorContext): Operator {
   const passed = context.inputs[0].columns.map(({ name, type }, i) => columnAt(i, name, type));
@@ -27,39 +31,49 @@ export function expand(node: NodeOf<'expand'>, context: OperatorContext): Operat
     };
   });
 
-  function* resultsOf(batch: Batch, row: number): Generator<Row> {
-    try {
-      const running = calls.map((call) => call(batch, row));
-      for (let ordinal = 1; ; ordinal++) {
-        const steps = running.map((iterator) => iterator.next());
-        if (steps.every((step) => step.done)) return;
-        yield [...steps.map((step) => (step.done ? null : step.value)), ordinal];
-      }
-    } catch (error) {
-      reportFailure(context, args, batch, row, error);
+  /** Puts the next result of each call into `values`. Returns whether any had one. */
+  function advance(running: readonly Iterator<Datum>[], values: Datum[]): boolean {
+    let hasAny = false;
+    for (let i = 0; i < running.length; i++) {
+      const step = running[i].next();
+      values[i] = step.done ? null : step.value;
+      hasAny ||= !step.done;
     }
+    return hasAny;
   }
 
   function* push(_: number, input: Batch): Generator<Batch> {
     const batch = withArgs(input);
-    const sources: number[] = [];
-    const results: Row[] = [];
-    function take(): Batch {
-      const { length, columns, weights } = gather(
-        { ...batch, columns: batch.columns.slice(0, passed.length) },
-        Int32Array.from(sources),
-        sources.length,
-      );
-      sources.length = 0;
-      return { length, weights, columns: [...columns, ...batchOf(resultTypes, results.splice(0)).columns] };
+    const own = { ...batch, columns: batch.columns.slice(0, passed.length) };
+    const values: Datum[] = [];
+    let sources = new Int32Array(Math.min(context.batchRows, batch.length * GUESSED_RESULTS));
+    let results = resultTypes.map((type) => newColumn(type, sources.length));
+    let count = 0;
+    function taken(): Batch {
+      const { length, columns, weights } = gather(own, sources, count);
+      return { length, weights, columns: [...columns, ...results] };
     }
     for (let row = 0; row < batch.length; row++) {
-      for (const result of resultsOf(batch, row)) {
-        sources.push(row);
-        if (results.push(result) === context.batchRows) yield take();
+      let running: Iterator<Datum>[] | undefined;
+      for (let ordinal = 1; ; ordinal++) {
+        try {
+          running ??= calls.map((call) => call(batch, row));
+          if (!advance(running, values)) break;
+        } catch (error) {
+          reportFailure(context, args, batch, row, error);
+          break;
+        }
+        values[calls.length] = ordinal;
+        for (let i = 0; i < results.length; i++) results[i].set(count, values[i]);
+        sources[count++] = row;
+        if (count < sources.length) continue;
+        yield taken();
+        sources = new Int32Array(Math.min(context.batchRows, count * GUESSED_RESULTS));
+        results = resultTypes.map((type) => newColumn(type, sources.length));
+        count = 0;
       }
     }
-    yield take();
+    yield taken();
   }
 
   return { push };

@@ -98,7 +98,7 @@ export class Join implements Operator {
     const [left, right] = this.#sides;
     if (this.#goesByKeys && !this.#emitsPairs) {
       const { rows, pairing } = right.panes.all[0].state;
-      const found = await pairing.haveRows(rows.slots(left.keys.packed));
+      const found = await pairing.haveRows(rows.probe(left.keys.packed));
       yield* mixedVerdicts(this.#node, batch, (row) => found[row] === 1);
       return;
     }
@@ -144,7 +144,7 @@ export class Join implements Operator {
 
   /** It yields even when no pair passes, so that a long search can be interrupted. */
   async *#matches(port: number, batch: Batch, other: Shelf): AsyncGenerator<Matches> {
-    for await (const { length, rows, stored } of other.pairing.pairs(other.rows.slots(this.#sides[port].keys.packed))) {
+    for await (const { length, rows, stored } of other.pairing.pairs(other.rows.probe(this.#sides[port].keys.packed))) {
       const own = gather(batch, rows, length);
       for (let i = 0; i < length; i++) own.weights[i] *= stored.weights[i];
       const columns = port === LEFT ? [...own.columns, ...stored.columns] : [...stored.columns, ...own.columns];

@@ -38,7 +38,7 @@ export class Pairing {
     this.#maxPairs = maxPairs;
   }
 
-  /** `slots` has the key of each row. */
+  /** `slots` has the key of each row, as `probe` gives it. */
   async *pairs(slots: Int32Array): AsyncGenerator<Pairs> {
     await this.#set.load(slots);
     this.#slots = slots;
@@ -63,10 +63,12 @@ export class Pairing {
     const found = new Uint8Array(slots.length);
     await this.#set.load(slots);
     await overlapped(slots.length, (i) =>
-      forEach(this.#set.walk(slots[i]), () => {
-        found[i] = 1;
-        return false;
-      }),
+      slots[i] < 0
+        ? undefined
+        : forEach(this.#set.walk(slots[i]), () => {
+            found[i] = 1;
+            return false;
+          }),
     );
     return found;
   }
@@ -85,7 +87,9 @@ export class Pairing {
   /** Takes the current row of the walk, or without one moves to the next row. Returns false after the last. */
   #take(member: RowWalk | undefined): boolean {
     if (!member) {
-      if (++this.#row === this.#slots.length) return false;
+      do this.#row++;
+      while (this.#row < this.#slots.length && this.#slots[this.#row] < 0);
+      if (this.#row === this.#slots.length) return false;
       this.#walk = this.#set.walk(this.#slots[this.#row]);
       return true;
     }

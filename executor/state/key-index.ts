@@ -1,7 +1,7 @@
 /** A hash table that numbers keys in the order in which it first sees them. That number is the key's slot. */
 
 import { ByteWriter, viewOf } from '../../types/bytes.ts';
-import { hashBytes, hashView, KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
+import { hashBytes, KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
 import { withRoom } from './arrays.ts';
 import type { Keys } from './packed.ts';
 
@@ -10,7 +10,6 @@ export class KeyIndex {
   /** Open addressing. Each cell is a hash, then a slot plus one. */
   #cells = new Int32Array(16);
   readonly #keys = new ByteWriter();
-  #keysView = viewOf(this.#keys.bytes);
   #offsets = new Int32Array(2);
   #hashes = new Int32Array(1);
 
@@ -18,17 +17,32 @@ export class KeyIndex {
     return this.#cells.byteLength + this.#keys.bytes.length + this.#offsets.byteLength + this.#hashes.byteLength;
   }
 
-  slots({ bytes, offsets, length }: Keys): Int32Array {
+  /** The size of all its keys. */
+  get keyBytes(): number {
+    return this.#keys.length;
+  }
+
+  slots({ bytes, offsets, length, hashes }: Keys): Int32Array {
     const slots = new Int32Array(length);
     const view = viewOf(bytes);
-    for (let i = 0; i < length; i++) {
-      const start = offsets[i];
-      const end = offsets[i + 1];
-      const hash = hashView(view, start, end);
-      const cell = this.#cell(hash, view, start, end);
-      const slot = this.#cells[cell + 1] - 1;
-      slots[i] = slot >= 0 ? slot : this.#insert(cell, hash, bytes, start, end);
-    }
+    for (let i = 0; i < length; i++) slots[i] = this.#slot(hashes[i], bytes, view, offsets[i], offsets[i + 1]);
+    return slots;
+  }
+
+  slot({ bytes, offsets, hashes }: Keys, i: number): number {
+    return this.#slot(hashes[i], bytes, viewOf(bytes), offsets[i], offsets[i + 1]);
+  }
+
+  add(key: Buffer): number {
+    return this.#slot(hashBytes(key, 0, key.length), key, viewOf(key), 0, key.length);
+  }
+
+  /** As `slots`, but a key that has none gets -1. */
+  probe({ bytes, offsets, length, hashes }: Keys): Int32Array {
+    const slots = new Int32Array(length);
+    const view = viewOf(bytes);
+    for (let i = 0; i < length; i++)
+      slots[i] = this.#cells[this.#cell(hashes[i], view, offsets[i], offsets[i + 1]) + 1] - 1;
     return slots;
   }
 
@@ -44,7 +58,16 @@ export class KeyIndex {
   /** How the slot's entries start in the LSM: its key group, then its key. */
   writePrefix(slot: number, out: ByteWriter): void {
     out.byte(keyGroupOf(this.#hashes[slot]));
-    out.range(this.#keys.bytes, this.#offsets[slot], this.#offsets[slot + 1]);
+    this.writeKey(slot, out);
+  }
+
+  writeKey(slot: number, out: ByteWriter, skippedBytes = 0): void {
+    out.range(this.#keys.bytes, this.#offsets[slot] + skippedBytes, this.#offsets[slot + 1]);
+  }
+
+  /** What the slot's key starts with. */
+  int32At(slot: number): number {
+    return this.#keys.view.getInt32(this.#offsets[slot]);
   }
 
   prefixLength(slot: number): number {
@@ -68,6 +91,12 @@ export class KeyIndex {
     return ordered;
   }
 
+  #slot(hash: number, bytes: Buffer, view: DataView, start: number, end: number): number {
+    const cell = this.#cell(hash, view, start, end);
+    const slot = this.#cells[cell + 1] - 1;
+    return slot >= 0 ? slot : this.#insert(cell, hash, bytes, start, end);
+  }
+
   /** The cell that holds the key, or the empty one where it would go. */
   #cell(hash: number, view: DataView, start: number, end: number): number {
     const cells = this.#cells;
@@ -77,7 +106,7 @@ export class KeyIndex {
       if (cells[cell] !== hash) continue;
       const slot = cells[cell + 1] - 1;
       const at = this.#offsets[slot];
-      if (this.#offsets[slot + 1] - at === end - start && areSame(view, start, this.#keysView, at, end - start)) break;
+      if (this.#offsets[slot + 1] - at === end - start && areSame(view, start, this.#keys.view, at, end - start)) break;
     }
     return cell;
   }
@@ -85,7 +114,6 @@ export class KeyIndex {
   #insert(cell: number, hash: number, bytes: Buffer, start: number, end: number): number {
     const slot = this.count++;
     this.#keys.range(bytes, start, end);
-    this.#keysView = viewOf(this.#keys.bytes);
     if (slot + 2 > this.#offsets.length) {
       this.#offsets = withRoom(this.#offsets, slot + 2);
       this.#hashes = withRoom(this.#hashes, this.#offsets.length);

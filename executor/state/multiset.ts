@@ -47,6 +47,11 @@ export class Multiset implements StateCache {
     return slots;
   }
 
+  /** As `slots`, but a key that is known to have no members may get -1, and so take no memory. */
+  probe(keys: Packed): Int32Array {
+    return this.#keys.isComplete ? this.#keys.index.probe(keys) : this.slots(keys);
+  }
+
   /** Walks are cheaper afterwards. */
   load(slots: Int32Array): Soon<void> {
     return this.#keys.load(slots, (slot, entries) => {

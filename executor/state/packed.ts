@@ -2,10 +2,11 @@
 
 import type { Batch } from '../../types/batch.ts';
 import { ByteWriter } from '../../types/bytes.ts';
+import { hashView } from '../../types/hash.ts';
 import type { RowWriter } from '../../types/row.ts';
 import { withRoom } from './arrays.ts';
 
-export type Keys = Pick<Packed, 'bytes' | 'offsets' | 'length'>;
+export type Keys = Pick<Packed, 'bytes' | 'offsets' | 'length' | 'hashes'>;
 
 export class Packed {
   length = 0;
@@ -13,6 +14,8 @@ export class Packed {
   offsets = new Int32Array(2);
   readonly #out = new ByteWriter();
   readonly #write: RowWriter;
+  #hashes = new Int32Array(0);
+  #isHashed = false;
 
   constructor(write: RowWriter) {
     this.#write = write;
@@ -20,6 +23,18 @@ export class Packed {
 
   get bytes(): Buffer {
     return this.#out.bytes;
+  }
+
+  /** Worked out when first asked for, as the same keys are often looked up in several tables. */
+  get hashes(): Int32Array {
+    if (this.#isHashed) return this.#hashes;
+    const { offsets, length } = this;
+    const { view } = this.#out;
+    const hashes = withRoom(this.#hashes, length);
+    for (let i = 0; i < length; i++) hashes[i] = hashView(view, offsets[i], offsets[i + 1]);
+    this.#hashes = hashes;
+    this.#isHashed = true;
+    return hashes;
   }
 
   fill({ columns, length }: Batch): this {
@@ -33,6 +48,7 @@ export class Packed {
     }
     this.offsets = offsets;
     this.length = length;
+    this.#isHashed = false;
     return this;
   }
 }

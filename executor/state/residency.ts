@@ -26,7 +26,7 @@ export class Residency {
   /** By slot. */
   #status = new Uint8Array(0);
   /** Nothing was stored when memory was last empty, so every key is resident. */
-  #isComplete = true;
+  isComplete = true;
 
   constructor(backing: Backing | undefined, maxEntries: number) {
     this.#backing = backing;
@@ -37,17 +37,23 @@ export class Residency {
   clear(): void {
     this.index = new KeyIndex();
     this.#status = new Uint8Array(0);
-    this.#isComplete = this.#backing?.tree().isEmpty ?? true;
+    this.isComplete = this.#backing?.tree().isEmpty ?? true;
   }
 
   slots(keys: Packed): Int32Array {
     const slots = this.index.slots(keys);
-    if (!this.#isComplete) this.#status = withRoom(this.#status, this.index.count);
+    if (!this.isComplete) this.#status = withRoom(this.#status, this.index.count);
     return slots;
   }
 
+  slot(keys: Packed, i: number): number {
+    const slot = this.index.slot(keys, i);
+    if (!this.isComplete) this.#status = withRoom(this.#status, this.index.count);
+    return slot;
+  }
+
   isResident(slot: number): boolean {
-    return this.#isComplete || this.#status[slot] === RESIDENT;
+    return this.isComplete || this.#status[slot] === RESIDENT;
   }
 
   /**
@@ -55,7 +61,7 @@ export class Residency {
    * Past a bound on their total, the rest stay unread.
    */
   load(slots: Int32Array, admit: (slot: number, entries: readonly StoredEntry[]) => void): Soon<void> {
-    if (this.#isComplete) return undefined;
+    if (this.isComplete) return undefined;
     let roomBytes = MAX_LOAD_BYTES;
     const unread = this.index.inStoredOrder(slots.filter((slot) => this.#status[slot] === UNREAD));
     return overlapped(unread.length, (i) => {

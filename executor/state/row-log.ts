@@ -69,6 +69,10 @@ export class RowLog implements RowSet, StateCache {
     return slots;
   }
 
+  probe(keys: Packed): Int32Array {
+    return this.#keys.isComplete ? this.#keys.index.probe(keys) : this.slots(keys);
+  }
+
   load(slots: Int32Array): Soon<void> {
     return this.#keys.load(slots, (slot, stored) => {
       this.#cutWritten(slot);

@@ -21,6 +21,8 @@ export interface RowWalk {
 
 export interface RowSet {
   slots(keys: Packed): Int32Array;
+  /** As `slots`, but a key that is known to have no rows may get -1, which only `load` takes. */
+  probe(keys: Packed): Int32Array;
   /** Walks are cheaper afterwards. */
   load(slots: Int32Array): Soon<void>;
   add(slots: Int32Array, batch: Batch): void;
@@ -39,6 +41,7 @@ export function openRowSet(space: StateSpace, part: number, types: readonly SqlT
   const encoded = new Packed(write);
   return {
     slots: (keys) => multiset.slots(keys),
+    probe: (keys) => multiset.probe(keys),
     load: (slots) => multiset.load(slots),
     add: (slots, batch) => multiset.addAll(slots, encoded.fill(batch), batch.weights),
     walk: (slot) => multiset.ascending(slot),

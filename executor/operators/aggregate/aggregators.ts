@@ -17,6 +17,7 @@ import { type Multiset, openMultiset } from '../../state/multiset.ts';
 import { Packed } from '../../state/packed.ts';
 import { haveSameKey, rowStart, sortedBy, sortedRowWriter } from '../../state/sorted-row.ts';
 import type { StateSpace } from '../../state/state.ts';
+import { Tally } from '../../state/tally.ts';
 import type { OperatorContext } from '../operator.ts';
 import { BestSoFar } from './best-so-far.ts';
 
@@ -89,13 +90,16 @@ function accumulating({ args }: AggregateCall, kept: Kept<Accumulator>): Aggrega
 
 /** Passes a value on only when it first enters its group, and when it finally leaves. */
 function deduplicating({ args }: AggregateCall, context: AggregatorContext, inner: Aggregator): Aggregator {
-  const seen = openMultiset(context.space, context.part, 'batch');
-  const values = new Packed(keyWriter(typesOf(context.inputs[0]), ascending(args.map(({ id }) => id))));
+  const { space, part, inputs } = context;
+  const writeValue = keyWriter(typesOf(inputs[0]), ascending(args.map(({ id }) => id)));
+  const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, writeValue), 'batch');
+  let turns = new Float64Array(0);
   return {
     async update(input) {
-      const before = await seen.addCounting(seen.slots(input.keys), values.fill(input.batch), input.weights);
-      const weights = before.map((count, row) => Math.sign(count + input.weights[row]) - Math.sign(count));
-      return inner.update({ ...input, weights });
+      const { batch, keys, slots, weights } = input;
+      turns = withRoom(turns, batch.length);
+      await seen.add(keys, slots, { ...batch, weights }, turns);
+      return inner.update({ ...input, weights: turns });
     },
     results: (slots) => inner.results(slots),
   };
