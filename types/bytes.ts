@@ -51,9 +51,14 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   }
   const from = viewOf(source);
   const to = viewOf(target);
-  let i = 0;
-  for (; i + 4 <= length; i += 4) to.setInt32(at + i, from.getInt32(start + i, true), true);
-  for (; i < length; i++) to.setUint8(at + i, from.getUint8(start + i));
+  // The last eight bytes may overlap those before them.
+  const last = length - 8;
+  for (let i = 0; i < last; i += 8) {
+    to.setInt32(at + i, from.getInt32(start + i, true), true);
+    to.setInt32(at + i + 4, from.getInt32(start + i + 4, true), true);
+  }
+  to.setInt32(at + last, from.getInt32(start + last, true), true);
+  to.setInt32(at + last + 4, from.getInt32(start + last + 4, true), true);
 }
 
 export class ByteWriter {

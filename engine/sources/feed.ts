@@ -75,8 +75,8 @@ export class Feed {
   #source: Promise<Source> | undefined;
   #reopenAt = 0;
   #maxTurns = Infinity;
-  /** In the last chunk. An offset may count records or bytes. */
-  #rowsPerOffset = 0;
+  /** In the last chunk. An offset may count records or bytes, and the first guess is the lower. */
+  #rowsPerOffset = 1 / 256;
   #ends = new Map<string, number>();
   /** The partitions that may have something to take, in turn. */
   #unread: string[] = [];

@@ -33,6 +33,13 @@ export const EPOCH_SPAN = 2 ** 36;
 /** How often the loop looks whether time alone has given it something to do, if that can happen. */
 const TICK_MS = 100;
 
+/**
+ * The longer a backlog lasts, the longer its steps, up to so many times the usual. A group that changes often then emits
+ * less often, and results that are seconds behind anyway are none the worse for it. A commit ends that at once.
+ */
+const MAX_STEP_STRETCH = 5;
+const FULL_STEPS_PER_STRETCH = 2;
+
 /** What a commit waits for, as in `synchronous_commit`: the store, the local disk, or neither. */
 export type Durability = 'on' | 'local' | 'off';
 
@@ -73,6 +80,8 @@ export class Stepper {
   #cancelTick: (() => void) | undefined;
   /** When a checkpoint was last asked for on a subscriber's behalf. */
   #settledAt = 0;
+  /** In a row: input steps that have used up their time. */
+  #fullSteps = 0;
   #mayHaveInput = true;
   #takesInput = true;
   #isAwake = false;
@@ -245,11 +254,14 @@ export class Stepper {
   async #inputStep(): Promise<void> {
     const { clock, tuning } = this.#options;
     const at = clock.now();
-    const shouldStop = (): boolean => this.#waiting.length > 0 || clock.now() - at >= tuning.stepMs;
+    const budgetMs = tuning.stepMs * Math.min(MAX_STEP_STRETCH, 1 + this.#fullSteps++ / FULL_STEPS_PER_STRETCH);
+    const isFull = (): boolean => clock.now() - at >= budgetMs;
+    const shouldStop = (): boolean => this.#waiting.length > 0 || isFull();
     this.#mayHaveInput = false;
     await this.#inStep(this.#step + 1, at, async () => {
       const { network } = this;
       const inputs = await takeInput(network, clock, shouldStop);
+      if (!isFull()) this.#fullSteps = 0;
       for (const input of this.#watermarks.advances([])) {
         await network.advance(input);
         inputs.push(input);

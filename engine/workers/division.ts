@@ -18,6 +18,8 @@ import type { WorkerPool } from './pool.ts';
 
 /** Reading this much state back takes about as long as one row of input. */
 const CACHE_BYTES_PER_ROW = 16;
+/** A cache that held a whole table never does again, and so reads for each new key. Only a vast backlog is worth that. */
+const COMPLETE_CACHE_ROWS = 50_000_000;
 
 export interface DivisionHost {
   readonly lsm: Lsm;
@@ -34,6 +36,8 @@ export class Division {
   readonly #host: DivisionHost;
   readonly #fail: (entries: Buffer) => void;
   readonly #chains: readonly Chain[];
+  /** The ids of their nodes. */
+  readonly #operators: ReadonlySet<number>;
   #exchanges: readonly WorkerExchange[] = [];
   #hasInput = false;
   #smallSteps = 0;
@@ -51,6 +55,7 @@ export class Division {
     this.#host = host;
     this.#fail = fail;
     this.#chains = chainsOf(dataflow.vertices.map(({ node }) => node));
+    this.#operators = new Set(this.#chains.flatMap(({ nodes }) => nodes.map(({ id }) => id)));
   }
 
   get isDivided(): boolean {
@@ -100,8 +105,14 @@ export class Division {
 
   #isWorthDividing(): boolean {
     if (this.#chains.length === 0) return false;
-    const cacheBytes = [...this.#state.caches].reduce((sum, { cache }) => sum + cache.bytes, 0);
-    const neededRows = this.#host.tuning.backlogRows + cacheBytes / CACHE_BYTES_PER_ROW;
+    const { lsm, tuning } = this.#host;
+    let neededRows = tuning.backlogRows;
+    for (const { cache, operator, table } of this.#state.caches) {
+      if (!this.#operators.has(operator)) continue;
+      // Panes come and go.
+      const isLasting = typeof table === 'number' && (cache.dirtyBytes > 0 || !lsm.tree(table).isEmpty);
+      neededRows += cache.bytes / CACHE_BYTES_PER_ROW + (isLasting && cache.isComplete ? COMPLETE_CACHE_ROWS : 0);
+    }
     return this.#host.backlogRows(this.#definition.id) >= neededRows;
   }
 
@@ -125,9 +136,8 @@ export class Division {
 
   /** The chains start afresh from the LSM, as after a restart. */
   #renew(cuts: PaneCuts | undefined): void {
-    const nodes = this.#chains.flatMap((chain) => chain.nodes);
-    this.#state.close(new Set(nodes.map(({ id }) => id)));
+    this.#state.close(this.#operators);
     this.#state.cuts = cuts;
-    this.#dataflow.renew(nodes);
+    this.#dataflow.renew(this.#chains.flatMap(({ nodes }) => nodes));
   }
 }

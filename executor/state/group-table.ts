@@ -23,17 +23,19 @@ export interface Kept<T extends SlotState> {
 export class GroupTable implements StateCache {
   /** By slot. */
   rows = new Float64Array(0);
+  /** Slots stay the same for as long as this does. */
+  generation = 0;
   readonly #backing: Backing | undefined;
   readonly #states: { current: SlotState; readonly create: () => SlotState }[] = [];
   #keys = new KeyIndex();
   #dirty = new NumberSet();
   /** The slots that have an entry in the LSM. */
   #isStored = new Uint8Array(0);
-  #isComplete: boolean;
+  isComplete: boolean;
 
   constructor(backing: Backing | undefined) {
     this.#backing = backing;
-    this.#isComplete = backing?.tree().isEmpty ?? true;
+    this.isComplete = backing?.tree().isEmpty ?? true;
   }
 
   get bytes(): number {
@@ -61,7 +63,7 @@ export class GroupTable implements StateCache {
     this.rows = withRoom(this.rows, count);
     this.#isStored = withRoom(this.#isStored, count);
     for (const { current } of this.#states) current.reserve(count);
-    if (this.#isComplete) return slots;
+    if (this.isComplete) return slots;
     const unread = this.#keys.inStoredOrder(new Int32Array(count - known).map((_, i) => known + i));
     await overlapped(unread.length, (i) => this.#load(unread[i]));
     return slots;
@@ -93,12 +95,13 @@ export class GroupTable implements StateCache {
   }
 
   evict(): void {
+    this.generation++;
     this.rows = new Float64Array(0);
     this.#keys = new KeyIndex();
     this.#dirty = new NumberSet();
     this.#isStored = new Uint8Array(0);
     for (const state of this.#states) state.current = state.create();
-    this.#isComplete = this.#backing?.tree().isEmpty ?? true;
+    this.isComplete = this.#backing?.tree().isEmpty ?? true;
   }
 
   #load(slot: number): Soon<void> {

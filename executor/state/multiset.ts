@@ -37,6 +37,10 @@ export class Multiset implements StateCache {
     this.#keys = new Residency(backing, residentEntries);
   }
 
+  get isComplete(): boolean {
+    return this.#keys.isComplete;
+  }
+
   get bytes(): number {
     return this.#keys.index.bytes + this.#forest.bytes + this.#weights.byteLength * 2;
   }

@@ -59,6 +59,10 @@ export class RowLog implements RowSet, StateCache {
     this.#keys = new Residency(backing, residentEntries);
   }
 
+  get isComplete(): boolean {
+    return this.#keys.isComplete;
+  }
+
   get bytes(): number {
     return this.#keys.index.bytes + this.#pageBytes + this.#nodes.byteLength + this.#heads.byteLength;
   }

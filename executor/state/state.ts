@@ -19,6 +19,8 @@ export interface StateCache {
   readonly bytes: number;
   /** Roughly, what `writeBack` would write. */
   readonly dirtyBytes: number;
+  /** It holds every key of its table, so a new key costs no read. */
+  readonly isComplete: boolean;
   writeBack(): void;
   /** Forgets everything. Call `writeBack` first. */
   evict(): void;

@@ -21,6 +21,12 @@ const SLOT_BYTES = 4;
 /** An entry's header and a short key. */
 const ENTRY_OVERHEAD_BYTES = 24;
 
+/** The slots that another table has for the same keys. They spare this one a lookup for each row. */
+interface Groups {
+  readonly slots: Int32Array;
+  readonly generation: number;
+}
+
 export class Tally implements StateCache {
   readonly #backing: Backing | undefined;
   readonly #keys: Residency;
@@ -30,6 +36,9 @@ export class Tally implements StateCache {
   /** By member. */
   #counts = new Float64Array(0);
   #changes = new Float64Array(0);
+  /** Each holds a slot plus one, or zero. */
+  #slotsOfGroups = new Int32Array(0);
+  #generation = 0;
   /** The rows of the batch at hand that have a weight, and the slots of their keys. */
   #rows = new Int32Array(0);
   #slots = new Int32Array(0);
@@ -43,6 +52,10 @@ export class Tally implements StateCache {
     });
   }
 
+  get isComplete(): boolean {
+    return this.#keys.isComplete;
+  }
+
   get bytes(): number {
     return this.#keys.index.bytes + this.#members.bytes + this.#counts.byteLength * 2;
   }
@@ -53,10 +66,10 @@ export class Tally implements StateCache {
   }
 
   /**
-   * Adds each row's value to its key, by its weight. Rows with the same number in `groups` have the same key.
+   * Adds each row's value to its key, by its weight.
    * Sets `turns` to 1 where a value has come that the key did not have, to -1 where the last has gone, and otherwise to 0.
    */
-  async add(keys: Packed, groups: Int32Array, batch: Batch, turns: Float64Array): Promise<void> {
+  async add(keys: Packed, groups: Groups, batch: Batch, turns: Float64Array): Promise<void> {
     const length = this.#choose(keys, groups, batch);
     const loading = this.#keys.load(this.#slots.subarray(0, length), (slot, entries) => this.#admit(slot, entries));
     if (loading) await loading;
@@ -88,6 +101,7 @@ export class Tally implements StateCache {
 
   evict(): void {
     this.#keys.clear();
+    this.#slotsOfGroups = new Int32Array(0);
     this.#members = new KeyIndex();
     this.#dirty = new NumberSet();
     this.#counts = new Float64Array(0);
@@ -95,15 +109,19 @@ export class Tally implements StateCache {
   }
 
   /** Returns how many rows have a weight. */
-  #choose(keys: Packed, groups: Int32Array, { length, weights }: Batch): number {
+  #choose(keys: Packed, groups: Groups, { length, weights }: Batch): number {
+    if (groups.generation !== this.#generation) this.#slotsOfGroups = new Int32Array(0);
+    this.#generation = groups.generation;
     this.#rows = withRoom(this.#rows, length);
     this.#slots = withRoom(this.#slots, length);
     const [rows, slots] = [this.#rows, this.#slots];
     let count = 0;
     for (let row = 0; row < length; row++) {
       if (weights[row] === 0) continue;
-      slots[count] =
-        count > 0 && groups[row] === groups[rows[count - 1]] ? slots[count - 1] : this.#keys.slot(keys, row);
+      const group = groups.slots[row];
+      if (group >= this.#slotsOfGroups.length) this.#slotsOfGroups = withRoom(this.#slotsOfGroups, group + 1);
+      this.#slotsOfGroups[group] ||= this.#keys.slot(keys, row) + 1;
+      slots[count] = this.#slotsOfGroups[group] - 1;
       rows[count++] = row;
     }
     return count;

@@ -18,6 +18,8 @@ export class Cursor {
   readonly #heap: Lane[] = [];
   /** The lanes that have given up their current entry. */
   readonly #spent: Lane[];
+  /** The current entry's key is known to be in no other lane. */
+  #isAhead = false;
 
   constructor(lanes: Lane[], reverse: boolean, keepDeletes: boolean) {
     this.#spent = lanes;
@@ -29,15 +31,19 @@ export class Cursor {
   next(): Soon<boolean> {
     const heap = this.#heap;
     for (;;) {
-      const waits = this.#advanceSpent();
-      if (waits) return Promise.all(waits).then(() => this.next());
-      if (heap.length === 0) return false;
-
-      const newest = this.#pop();
+      let newest = this.#spent.length === 1 ? this.#advanceAlone() : undefined;
+      if (newest instanceof Promise) return newest.then(() => this.next());
+      if (!newest) {
+        const waits = this.#advanceSpent();
+        if (waits) return Promise.all(waits).then(() => this.next());
+        if (heap.length === 0) return false;
+        newest = this.#pop();
+        this.#isAhead = false;
+      }
       const { bytes, entry } = newest;
       const kind = kindAt(bytes, entry);
       let weight = kind === ADD ? weightAt(bytes, entry) : 1;
-      while (heap.length > 0 && compareKeys(heap[0], newest) === 0) {
+      while (!this.#isAhead && heap.length > 0 && compareKeys(heap[0], newest) === 0) {
         const older = this.#pop();
         if (kind === ADD) weight += weightAt(older.bytes, older.entry);
       }
@@ -59,6 +65,17 @@ export class Cursor {
 
   key(): Buffer {
     return this.bytes.subarray(this.keyStart, this.keyEnd);
+  }
+
+  /** Neighbours in key order tend to lie in one lane. If it is still ahead of the others, it need not enter the heap. */
+  #advanceAlone(): Lane | Promise<void> | undefined {
+    const lane = this.#spent[0];
+    const moved = lane.advance();
+    this.#isAhead = moved === true && (this.#heap.length === 0 || compareKeys(lane, this.#heap[0]) * this.#sign < 0);
+    if (this.#isAhead) return lane;
+    this.#spent.pop();
+    if (moved === true) this.#push(lane);
+    return typeof moved === 'boolean' ? undefined : moved.then((found) => (found ? this.#push(lane) : undefined));
   }
 
   #advanceSpent(): Promise<void>[] | undefined {

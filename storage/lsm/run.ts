@@ -20,6 +20,10 @@ import {
 import { sortEntries } from './sort.ts';
 
 const MIN_BLOOM_BYTES = 2048;
+const MAX_KEPT_OFFSETS = 64 * 1024;
+
+/** Where offsets are gathered, so that finding them takes one pass over bytes that may be far from the cache. */
+let found: Int32Array = new Int32Array(1024);
 
 /** Entries in key order, no key twice. */
 export interface Sorted {
@@ -46,8 +50,8 @@ export class Run {
   get sorted(): Sorted {
     if (!this.#sorted) {
       const entries = offsetsOf(this.#bytes);
-      sortEntries(this.#bytes, entries);
-      this.#sorted = consolidate({ bytes: this.#bytes, entries });
+      const sorted = { bytes: this.#bytes, entries };
+      this.#sorted = sortEntries(this.#bytes, entries) ? consolidate(sorted) : sorted;
       this.#bytes = this.#sorted.bytes;
     }
     return this.#sorted;
@@ -81,20 +85,26 @@ export function lowerBound({ bytes, entries }: Sorted, key: Buffer): number {
 
 function offsetsOf(bytes: Buffer): Int32Array {
   let count = 0;
-  for (let entry = 0; entry < bytes.length; entry = endAt(bytes, entry)) count++;
-  const entries = new Int32Array(count);
-  for (let i = 1; i < count; i++) entries[i] = endAt(bytes, entries[i - 1]);
+  for (let entry = 0; entry < bytes.length; entry = endAt(bytes, entry)) {
+    if (count === found.length) found = doubled(found);
+    found[count++] = entry;
+  }
+  const entries = found.slice(0, count);
+  if (found.length > MAX_KEPT_OFFSETS) found = new Int32Array(MAX_KEPT_OFFSETS);
   return entries;
 }
 
-function consolidate(sorted: Sorted): Sorted {
-  const { bytes, entries } = sorted;
+function doubled(offsets: Int32Array): Int32Array {
+  const longer = new Int32Array(offsets.length * 2);
+  longer.set(offsets);
+  return longer;
+}
+
+function consolidate({ bytes, entries }: Sorted): Sorted {
   const repeats = (i: number): boolean =>
     i + 1 < entries.length &&
     hashAt(bytes, entries[i]) === hashAt(bytes, entries[i + 1]) &&
     compareEntries(bytes, entries[i], bytes, entries[i + 1]) === 0;
-  if (!entries.some((_, i) => repeats(i))) return sorted;
-
   const writer = new EntryWriter(bytes.length >> 1);
   let weight = 0;
   for (let i = 0; i < entries.length; i++) {

@@ -1,58 +1,123 @@
 /** A stable sort of entries by key, which looks at three bytes of every key at a time. */
 
-import { compareEntries, ENTRY_HEADER_BYTES, keyEndAt } from './entry.ts';
+import { viewOf } from '../../types/bytes.ts';
+import { ENTRY_HEADER_BYTES } from './entry.ts';
 
 const DIGIT_BYTES = 3;
-const INSERTION_SORT_ENTRIES = 12;
-/** A digit takes 26 bits of a double's 53, and an entry's place the rest. */
-const PLACES = 2 ** 27;
+/** Three bytes, and two bits that count them. */
+const DIGIT_BITS = 26;
+const PASS_BITS = 9;
+const PASS_MASK = (1 << PASS_BITS) - 1;
+/** Up to here an insertion sort of digits beats counting. */
+const INSERTION_SORT_ENTRIES = 48;
 
-/** Reorders `entries`, which are offsets into `bytes`. */
-export function sortEntries(bytes: Buffer, entries: Int32Array): void {
-  if (entries.length <= INSERTION_SORT_ENTRIES) {
-    insertionSort(bytes, entries, 0, entries.length);
-    return;
-  }
-  const packed = new Float64Array(entries.length);
-  const before = new Int32Array(entries.length);
-  const unsorted = [{ from: 0, to: entries.length, depth: 0 }];
-  for (let range = unsorted.pop(); range; range = unsorted.pop()) {
-    const { from, to, depth } = range;
-    let inOrder = true;
-    for (let i = from; i < to; i++) {
-      packed[i] = digitAt(bytes, entries[i], depth) * PLACES + i;
-      if (i > from && packed[i] < packed[i - 1]) inOrder = false;
-    }
-    if (!inOrder) {
-      before.set(entries.subarray(from, to), from);
-      packed.subarray(from, to).sort();
-      for (let i = from; i < to; i++) entries[i] = before[packed[i] & (PLACES - 1)];
+const starts = new Int32Array(PASS_MASK + 1);
+
+/** Entries, each beside the digit that it is being sorted by. */
+interface Table {
+  readonly entries: Int32Array;
+  readonly digits: Int32Array;
+}
+
+/** Reorders `entries`, which are offsets into `bytes`. Returns whether some key comes twice. */
+export function sortEntries(bytes: Buffer, entries: Int32Array): boolean {
+  if (entries.length < 2) return false;
+  const view = viewOf(bytes);
+  const digits = new Int32Array(entries.length);
+  const table = { entries, digits };
+  let spare: Table | undefined;
+  let hasRepeats = false;
+  /** From, to and depth, for each stretch whose keys are the same so far. */
+  const unsorted = [0, entries.length, 0];
+  while (unsorted.length > 0) {
+    const depth = unsorted.pop() as number;
+    const to = unsorted.pop() as number;
+    const from = unsorted.pop() as number;
+    const differing = readDigits(view, table, from, to, depth);
+    if (differing !== 0 && to - from <= INSERTION_SORT_ENTRIES) insertionSort(table, from, to);
+    else if (differing !== 0) {
+      spare ??= { entries: new Int32Array(entries.length), digits: new Int32Array(entries.length) };
+      radixSort(table, spare, from, to, differing);
     }
     for (let start = from, end = from; start < to; start = end) {
-      const digit = Math.floor(packed[start] / PLACES);
-      while (end < to && packed[end] < (digit + 1) * PLACES) end++;
-      if ((digit & 3) < DIGIT_BYTES) continue;
-      if (end - start <= INSERTION_SORT_ENTRIES) insertionSort(bytes, entries, start, end);
-      else unsorted.push({ from: start, to: end, depth: depth + DIGIT_BYTES });
+      while (end < to && digits[end] === digits[start]) end++;
+      if (end - start === 1) continue;
+      if ((digits[start] & 3) < DIGIT_BYTES) hasRepeats = true;
+      else if (end - start < to - from) unsorted.push(start, end, depth + DIGIT_BYTES);
+      else unsorted.push(start, end, sharedDepth(view, entries, start, end, depth + DIGIT_BYTES));
     }
+  }
+  return hasRepeats;
+}
+
+/** Returns the bits in which the digits differ, or zero if they are in order already. */
+function readDigits(view: DataView, { entries, digits }: Table, from: number, to: number, depth: number): number {
+  let differing = 0;
+  let isInOrder = true;
+  for (let i = from; i < to; i++) {
+    const at = entries[i] + ENTRY_HEADER_BYTES + depth;
+    const left = (view.getInt32(entries[i]) >>> 2) - depth;
+    // The word ends where the digit does, since an entry has a header before its key, but may have nothing after it.
+    let digit = ((view.getInt32(at - 1 - DIGIT_BYTES + Math.min(left, DIGIT_BYTES)) & 0xffffff) << 2) | DIGIT_BYTES;
+    if (left < DIGIT_BYTES) digit = (((digit >>> 2) << (8 * (DIGIT_BYTES - left) + 2)) & 0x3fffffc) | left;
+    digits[i] = digit;
+    if (i === from) continue;
+    differing |= digit ^ digits[from];
+    if (digit < digits[i - 1]) isInOrder = false;
+  }
+  return isInOrder ? 0 : differing;
+}
+
+/** A depth up to which the keys are all the same, as they are up to `depth`. Such keys tend to go on being so. */
+function sharedDepth(view: DataView, entries: Int32Array, from: number, to: number, depth: number): number {
+  const first = entries[from] + ENTRY_HEADER_BYTES;
+  let shared = view.getInt32(entries[from]) >>> 2;
+  for (let i = from + 1; i < to && shared > depth; i++) {
+    const other = entries[i] + ENTRY_HEADER_BYTES;
+    const limit = Math.min(shared, view.getInt32(entries[i]) >>> 2) - 4;
+    shared = depth;
+    while (shared <= limit && view.getInt32(first + shared) === view.getInt32(other + shared)) shared += 4;
+  }
+  return shared;
+}
+
+function insertionSort({ entries, digits }: Table, from: number, to: number): void {
+  for (let i = from + 1; i < to; i++) {
+    const entry = entries[i];
+    const digit = digits[i];
+    let place = i;
+    for (; place > from && digits[place - 1] > digit; place--) {
+      entries[place] = entries[place - 1];
+      digits[place] = digits[place - 1];
+    }
+    entries[place] = entry;
+    digits[place] = digit;
   }
 }
 
-/** Three bytes of a key, padded with zeros, then two bits that count the real ones. */
-function digitAt(bytes: Buffer, entry: number, depth: number): number {
-  const at = entry + ENTRY_HEADER_BYTES + depth;
-  const left = keyEndAt(bytes, entry) - at;
-  if (left >= DIGIT_BYTES) return (bytes[at] << 18) | (bytes[at + 1] << 10) | (bytes[at + 2] << 2) | DIGIT_BYTES;
-  return (left > 0 ? bytes[at] << 18 : 0) | (left > 1 ? bytes[at + 1] << 10 : 0) | left;
+function radixSort(table: Table, spare: Table, from: number, to: number, differing: number): void {
+  let [source, target] = [table, spare];
+  for (let shift = 0; shift < DIGIT_BITS; shift += PASS_BITS) {
+    if (((differing >>> shift) & PASS_MASK) === 0) continue;
+    distribute(source, target, from, to, shift);
+    [source, target] = [target, source];
+  }
+  if (source === table) return;
+  table.entries.set(source.entries.subarray(from, to), from);
+  table.digits.set(source.digits.subarray(from, to), from);
 }
 
-function insertionSort(bytes: Buffer, entries: Int32Array, from: number, to: number): void {
-  for (let i = from + 1; i < to; i++) {
-    const entry = entries[i];
-    let place = i;
-    for (; place > from && compareEntries(bytes, entries[place - 1], bytes, entry) > 0; place--) {
-      entries[place] = entries[place - 1];
-    }
-    entries[place] = entry;
+function distribute({ entries, digits }: Table, target: Table, from: number, to: number, shift: number): void {
+  starts.fill(0);
+  for (let i = from; i < to; i++) starts[(digits[i] >>> shift) & PASS_MASK]++;
+  for (let bucket = 0, start = from; bucket <= PASS_MASK; bucket++) {
+    const count = starts[bucket];
+    starts[bucket] = start;
+    start += count;
+  }
+  for (let i = from; i < to; i++) {
+    const place = starts[(digits[i] >>> shift) & PASS_MASK]++;
+    target.entries[place] = entries[i];
+    target.digits[place] = digits[i];
   }
 }

@@ -90,7 +90,7 @@ function accumulating({ args }: AggregateCall, kept: Kept<Accumulator>): Aggrega
 
 /** Passes a value on only when it first enters its group, and when it finally leaves. */
 function deduplicating({ args }: AggregateCall, context: AggregatorContext, inner: Aggregator): Aggregator {
-  const { space, part, inputs } = context;
+  const { space, part, inputs, groups } = context;
   const writeValue = keyWriter(typesOf(inputs[0]), ascending(args.map(({ id }) => id)));
   const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, writeValue), 'batch');
   let turns = new Float64Array(0);
@@ -98,7 +98,7 @@ function deduplicating({ args }: AggregateCall, context: AggregatorContext, inne
     async update(input) {
       const { batch, keys, slots, weights } = input;
       turns = withRoom(turns, batch.length);
-      await seen.add(keys, slots, { ...batch, weights }, turns);
+      await seen.add(keys, { slots, generation: groups.generation }, { ...batch, weights }, turns);
       return inner.update({ ...input, weights: turns });
     },
     results: (slots) => inner.results(slots),
