@@ -188,8 +188,9 @@ export class ClientSession implements Session {
     if (idleMs > 0) this.#stopIdleTimer ??= this.#engine.clock.after(idleMs, () => this.terminate(IDLE_TIMEOUT));
     try {
       if (this.#block.status !== 'I' || !this.#block.isOpen) return;
-      const running = this.#performer.running();
-      await this.#block.commit((transaction, before) => awaitBuilds(running, transaction, before));
+      const { edits, beforeCommit } = this.#block.transaction;
+      const running = edits.length + beforeCommit.length > 0 ? this.#performer.running() : undefined;
+      await this.#block.commit(async (transaction, before) => running && awaitBuilds(running, transaction, before));
     } finally {
       this.#interrupter.forgetCancel();
       this.#setActive(false);

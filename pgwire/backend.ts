@@ -85,7 +85,16 @@ export function parameterDescription(oids: readonly number[]): Buffer {
   });
 }
 
+/** Most clients have a prepared statement described each time that they run it. */
+const textDescriptions = new WeakMap<readonly ResultColumn[], Buffer>();
+
 export function rowDescription(columns: readonly ResultColumn[], formats: readonly Format[]): Buffer {
+  if (formats.includes('binary')) return describeRows(columns, formats);
+  if (!textDescriptions.has(columns)) textDescriptions.set(columns, describeRows(columns, []));
+  return textDescriptions.get(columns) as Buffer;
+}
+
+function describeRows(columns: readonly ResultColumn[], formats: readonly Format[]): Buffer {
   return message('T', (body) => {
     body.addInt16(columns.length);
     for (const [index, { name, type, origin }] of columns.entries()) {

@@ -128,13 +128,16 @@ export class Connection {
       outbox.add(backend.readyForQuery(session.status));
       outbox.flush();
       for (;;) {
-        const kind = kindOf(await inbox.type());
+        const type = inbox.type();
+        const kind = kindOf(type instanceof Promise ? await type : type);
         if (kind === 'terminate') return;
-        const body = await inbox.body(MAX_MESSAGE_BYTES);
+        const next = inbox.body(MAX_MESSAGE_BYTES);
+        const body = next instanceof Promise ? await next : next;
         this.#busy = true;
         await conversation.answer(kind, body);
         this.#busy = false;
-        await outbox.room();
+        const waiting = outbox.room();
+        if (waiting) await waiting;
       }
     } finally {
       this.#busy = false;

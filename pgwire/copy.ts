@@ -2,6 +2,7 @@
 
 import type { Copy } from '../engine/api.ts';
 import type { Batch } from '../types/batch.ts';
+import type { ByteReader } from '../types/bytes.ts';
 import type { TextColumn } from '../types/column.ts';
 import { SqlError, SqlState } from '../types/errors.ts';
 import { MAX_MESSAGE_BYTES } from '../types/limits.ts';
@@ -24,12 +25,18 @@ export function copyIn(
   return load(dataFrom(inbox));
 }
 
+async function bodyFrom(inbox: Inbox): Promise<ByteReader> {
+  try {
+    return await inbox.body(MAX_MESSAGE_BYTES);
+  } catch (cause) {
+    throw cause instanceof SqlError ? new Disconnected(cause) : cause;
+  }
+}
+
 async function* dataFrom(inbox: Inbox): AsyncGenerator<Buffer> {
   for (;;) {
     const type = await inbox.type();
-    const body = await inbox.body(MAX_MESSAGE_BYTES).catch((cause: unknown) => {
-      throw cause instanceof SqlError ? new Disconnected(cause) : cause;
-    });
+    const body = await bodyFrom(inbox);
     const bytes = body.take(body.remaining);
     if (type === 'd') yield bytes;
     else if (type === 'c') return;

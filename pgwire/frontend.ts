@@ -153,7 +153,7 @@ function whole<T>(input: ByteReader, decoded: T): T {
 
 function string(input: ByteReader): string {
   const { bytes, position } = input;
-  const end = bytes.indexOf(0, position);
+  const end = bytes[position] === 0 ? position : bytes.indexOf(0, position);
   if (end < 0 || end >= input.end) throw violation('invalid string in message');
   const length = end - position;
   if (length > MAX_STATEMENT_BYTES) {
@@ -161,7 +161,7 @@ function string(input: ByteReader): string {
     throw new SqlError(SqlState.programLimitExceeded, complaint);
   }
   input.skip(length + 1);
-  return decodeUtf8(bytes.subarray(position, end));
+  return length === 0 ? '' : decodeUtf8(bytes.subarray(position, end));
 }
 
 function list<T>(input: ByteReader, item: (input: ByteReader) => T): T[] {

@@ -5,6 +5,7 @@
 
 import type { Socket } from 'node:net';
 import { ByteReader, NO_BYTES } from '../types/bytes.ts';
+import type { Soon } from '../types/deferred.ts';
 import { SqlError, SqlState } from '../types/errors.ts';
 
 const READ_AHEAD_BYTES = 256 * 1024;
@@ -40,20 +41,21 @@ export class Inbox {
   }
 
   /** The byte that names a message. Only the packets of start-up have none. */
-  async type(): Promise<string> {
-    await this.#expect(1);
+  type(): Soon<string> {
+    if (this.isEmpty) return this.#expect(1).then(() => this.type());
     return String.fromCharCode(this.#bytes[this.#start++]);
   }
 
   /** The bytes behind a length that counts itself. After an error here the stream cannot be read further. */
-  async body(maxBytes: number): Promise<ByteReader> {
-    await this.#expect(4);
+  body(maxBytes: number): Soon<ByteReader> {
+    const unread = this.#end - this.#start;
+    if (unread < 4) return this.#expect(4).then(() => this.body(maxBytes));
     const length = this.#bytes.readInt32BE(this.#start);
     if (length < 4) throw new SqlError(SqlState.protocolViolation, 'invalid message length');
     if (length > maxBytes) {
       throw new SqlError(SqlState.programLimitExceeded, `message of ${length} bytes exceeds the limit of ${maxBytes}`);
     }
-    await this.#expect(length);
+    if (unread < length) return this.#expect(length).then(() => this.body(maxBytes));
     const body = new ByteReader(this.#bytes, this.#start + 4, this.#start + length);
     this.#start += length;
     if (this.#start === this.#end) this.#reset(NO_BYTES, 0);

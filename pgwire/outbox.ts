@@ -6,6 +6,7 @@
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ByteWriter } from '../types/bytes.ts';
+import type { Soon } from '../types/deferred.ts';
 import { MAX_MESSAGE_BYTES } from '../types/limits.ts';
 import { Disconnected } from './inbox.ts';
 
@@ -49,7 +50,12 @@ export class Outbox {
   }
 
   /** Resolves when more may be added. A long reply gives other connections a turn here. */
-  async room(): Promise<void> {
+  room(): Soon<void> {
+    const { writable, writableNeedDrain } = this.#socket;
+    return writable && !writableNeedDrain && !this.isFull ? undefined : this.#makeRoom();
+  }
+
+  async #makeRoom(): Promise<void> {
     if (this.isFull) {
       this.flush();
       await nextTurn();

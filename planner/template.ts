@@ -4,6 +4,7 @@
  */
 
 import type { Catalog } from '../catalog/catalog.ts';
+import type { StoredRelation } from '../catalog/definition.ts';
 import type { CallContext } from '../functions/definition.ts';
 import type { Row } from '../types/datum.ts';
 import { accessChooser } from './access.ts';
@@ -13,6 +14,7 @@ import { lower } from './lower.ts';
 import { optimize } from './optimize.ts';
 import { GIVEN_ROWS, type Plan, type Query } from './plan.ts';
 import { fold } from './rewrite/fold.ts';
+import { fingerprint } from './stored.ts';
 import { type Access, type Bound, readsOf, type StreamNode, type StreamPlan } from './stream-plan.ts';
 import { exprsOf, mapExprs, mapInputs, nodesOf } from './walk.ts';
 
@@ -33,6 +35,7 @@ export class Template {
   readonly #catalog: Catalog;
   /** Null once it is known that the values matter. */
   #plan: StreamPlan | null | undefined;
+  #unchecked: StreamPlan | undefined;
 
   constructor(query: Query, catalog: Catalog) {
     this.#query = query;
@@ -49,11 +52,34 @@ export class Template {
   plan(values: Row, context: CallContext): StreamPlan | undefined {
     if (this.#plan === undefined) this.#plan = generalPlan(this.#query, this.#catalog);
     if (!this.#plan) return undefined;
-    const nodes = this.#plan.nodes.map((node) => mapNode(node, (expr) => fold(filled(expr, values), context)));
-    const plan = { version: this.#plan.version, nodes };
-    const isKnown = ({ kind }: Expr): boolean => kind === 'constant';
-    return readsOf(plan).every(({ access }) => !access || valuesIn(access).every(isKnown)) ? plan : undefined;
+    this.#unchecked ??= withoutKeyConditions(this.#plan, this.#catalog);
+    const fill = ({ version, nodes }: StreamPlan): StreamPlan => ({
+      version,
+      nodes: nodes.map((node) => mapNode(node, (expr) => fold(filled(expr, values), context))),
+    });
+    const plan = fill(this.#unchecked);
+    const keys = readsOf(plan).flatMap(({ access }) => (access ? valuesIn(access) : []));
+    if (keys.some(({ kind }) => kind !== 'constant')) return undefined;
+    // A NULL has a key too, but equals nothing.
+    return keys.some((key) => key.kind === 'constant' && key.value === null) ? fill(this.#plan) : plan;
   }
+}
+
+/** Leaves out the equalities that a read by the relation's own key has seen to, which spares each run their compiling. */
+function withoutKeyConditions(plan: StreamPlan, catalog: Catalog): StreamPlan {
+  const [read, filter, ...rest] = plan.nodes;
+  if (read.kind !== 'read' || read.access?.relation !== read.relation || filter?.kind !== 'filter') return plan;
+  const { key } = catalog.get(read.relation) as StoredRelation;
+  const [prefix, another] = read.access.prefixes;
+  const isMet = (column: Expr, value: Expr): boolean =>
+    column.kind === 'column' &&
+    prefix.some((part, i) => key[i].column === read.positions[column.id] && fingerprint(part) === fingerprint(value));
+  if (another) return plan;
+  const conditions = filter.conditions.filter(({ args: [left, right], ...condition }) => {
+    return condition.kind !== 'compare' || condition.op !== '=' || !(isMet(left, right) || isMet(right, left));
+  });
+  if (conditions.length > 0) return { ...plan, nodes: [read, { ...filter, conditions }, ...rest] };
+  return { ...plan, nodes: [{ ...read, id: filter.id }, ...rest] };
 }
 
 function generalPlan(query: Query, catalog: Catalog): StreamPlan | null {

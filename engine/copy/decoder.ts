@@ -139,7 +139,8 @@ export class CopyDecoder {
     const isHeader = this.#awaitsHeader;
     this.#awaitsHeader = false;
     if (isHeader && this.#options.header !== 'match') return false;
-    const [fields, columns] = [this.#fields, this.#columns];
+    const fields = this.#fields;
+    const columns = this.#columns;
     try {
       fields.split(input, start, end);
       if (isHeader) this.#checkHeader();

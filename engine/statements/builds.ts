@@ -108,6 +108,7 @@ async function awaitReleases({ engine, wait, notice }: Running): Promise<void> {
 
 /** The transaction has committed, and still holds its locks. What it has only altered is in `before`, and is not waited for. */
 export async function awaitBuilds(running: Running, { edits }: Transaction, before: Catalog): Promise<void> {
+  if (edits.length === 0) return;
   const { stepper, storage } = running.engine;
   const dropped = new Set(edits.flatMap((edit) => ('drop' in edit ? edit.drop : [])));
   const defined = edits.flatMap((edit) => ('put' in edit ? edit.put : []));

@@ -15,19 +15,21 @@ import type { Scratch } from '../../executor/spill/scratch.ts';
 import { storedRows } from '../../executor/stored-rows.ts';
 import type { CallContext } from '../../functions/definition.ts';
 import { accessChooser } from '../../planner/access.ts';
+import type { ColumnRef } from '../../planner/expr.ts';
 import { lower } from '../../planner/lower.ts';
 import { optimize } from '../../planner/optimize.ts';
 import { GIVEN_ROWS, type Query } from '../../planner/plan.ts';
 import type { RowCounts } from '../../planner/properties.ts';
 import { expandViews } from '../../planner/rewrite/expand-views.ts';
 import { restoreLogical } from '../../planner/stored.ts';
-import { type NodeOf, readsOf, type StreamPlan } from '../../planner/stream-plan.ts';
+import { type Access, type NodeOf, readsOf, type StreamPlan } from '../../planner/stream-plan.ts';
 import { Template } from '../../planner/template.ts';
 import type { Cursor } from '../../storage/lsm/cursor.ts';
 import type { Range } from '../../storage/lsm/lane.ts';
 import type { Snapshot } from '../../storage/lsm/lsm.ts';
 import type { TableId, Tree } from '../../storage/lsm/tree.ts';
 import { type Batch, pickColumns } from '../../types/batch.ts';
+import { forEach } from '../../types/deferred.ts';
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { viewContext } from '../context.ts';
 import { catalogRowCount, catalogRows } from '../introspection/rows/list.ts';
@@ -152,6 +154,35 @@ export class Reading {
     });
   }
 
+  /** The short way for a plan that only picks columns of the one row with a whole key. For others it gives nothing. */
+  lookUp({ nodes: [read, picking, further] }: StreamPlan): Promise<Batch | undefined> | undefined {
+    if (further || read.kind !== 'read' || read.access?.relation !== read.relation) return undefined;
+    const picks = picking && (picking.kind === 'project' ? picking.exprs : undefined);
+    if (picking && !picks?.every(({ kind }) => kind === 'column')) return undefined;
+    const relation = this.#running.catalog.get(read.relation) as StoredRelation;
+    const [prefix, another] = read.access.prefixes;
+    if (another || prefix?.length !== relation.key.length) return undefined;
+    const positions = picks?.map((column) => read.positions[(column as ColumnRef).id]) ?? read.positions;
+    return this.#rowWithKey(relation, read.access).then((rows) => rows && pickColumns(rows, positions));
+  }
+
+  /** A view's key need not be unique. */
+  async #rowWithKey(relation: StoredRelation, access: Access): Promise<Batch | undefined> {
+    const stored = storedRows(relation);
+    const rows = stored.collector();
+    const [range] = stored.ranges(access);
+    let count = 0;
+    await forEach((this.#trees.get(relation.id) as Tree).scan(range), (cursor) => {
+      count += cursor.weight;
+      stored.collect(cursor, rows);
+      return count <= 1;
+    });
+    if (count > 1) return undefined;
+    await this.#vouchFor(relation as Relation);
+    await this.#running.pause();
+    return rows.take();
+  }
+
   async *#read(node: NodeOf<'read'>, given: () => Output): AsyncGenerator<Batch> {
     const rows =
       node.relation === GIVEN_ROWS ? given() : await this.#rowsOf(this.#running.catalog.relation(node.relation), node);
@@ -168,16 +199,22 @@ export class Reading {
     if (relation.kind === 'materialized view') {
       const apart = this.#apart.get(relation.id);
       if (apart) return this.run(apart, undefined, { ...viewContext(relation.timeZone), now: this.#running.call.now });
-      await this.#checkView(relation);
     }
+    await this.#vouchFor(relation);
+    const stored = storedRows(catalog.get(access?.relation ?? relation.id) as StoredRelation);
+    const tree = this.#trees.get(stored.relation.id) as Tree;
+    return stored.read(scans(tree, access ? stored.ranges(access) : [{}]), engine.tuning.batchRows);
+  }
+
+  /** Throws or warns if its stored rows are not all that they should be. */
+  async #vouchFor(relation: Relation): Promise<void> {
+    const { catalog, engine } = this.#running;
+    if (relation.kind === 'materialized view') await this.#checkView(relation);
     const feeds = catalog.upstream(relation.id).map(({ id }) => engine.stepper.network.feeds.get(id));
     if (feeds.some((feed) => feed?.isOwing && !feed.error))
       this.#running.notice('WARNING', SqlState.warning, `"${relation.name}" is still catching up after a restart`, {
         hint: 'FLUSH waits for that.',
       });
-    const stored = storedRows(catalog.get(access?.relation ?? relation.id) as StoredRelation);
-    const tree = this.#trees.get(stored.relation.id) as Tree;
-    return stored.read(scans(tree, access ? stored.ranges(access) : [{}]), engine.tuning.batchRows);
   }
 
   /** A view has the errors of the views that it reads, as well as its own. */

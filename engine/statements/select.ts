@@ -40,7 +40,10 @@ export function select(binder: Binder, node: SelectStmt): Command {
     columns: resultColumns(bound),
     isReusable: true,
     async run(running) {
-      const batches = rowsOf(new Reading(running, [query]), running.engine.tuning.batchRows);
+      const reading = new Reading(running, [query]);
+      const found = await reading.lookUp(reading.plans[0]);
+      if (found) reading.close();
+      const batches = found ? each(found.length > 0 ? [found] : []) : rowsOf(reading, running.engine.tuning.batchRows);
       return {
         batches: waits ? each(await collect(running, batches)) : batches,
         tag: (rowCount) => `SELECT ${rowCount}`,

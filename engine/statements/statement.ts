@@ -85,7 +85,7 @@ export interface Command {
 }
 
 export async function* each(batches: Iterable<Batch>): AsyncGenerator<Batch> {
-  yield* batches;
+  for (const batch of batches) yield batch;
 }
 
 export function listing(

@@ -18,11 +18,18 @@ export class KeySpan {
   greatest: Buffer = NO_BYTES;
 
   add({ bytes, offsets, length }: Keys): void {
-    for (let i = 0; i < length; i++, this.count++) {
-      const order = (key: Buffer): number => compareBytes(bytes, offsets[i], offsets[i + 1], key, 0, key.length);
-      if (this.count === 0 || order(this.least) < 0) this.least = bytes.subarray(offsets[i], offsets[i + 1]);
-      if (this.count === 0 || order(this.greatest) > 0) this.greatest = bytes.subarray(offsets[i], offsets[i + 1]);
+    if (length === 0) return;
+    const order = (a: number, b: number): number =>
+      compareBytes(bytes, offsets[a], offsets[a + 1], bytes, offsets[b], offsets[b + 1]);
+    let [low, high] = [0, 0];
+    for (let i = 1; i < length; i++) {
+      if (order(i, high) > 0) high = i;
+      else if (order(i, low) < 0) low = i;
     }
+    const [least, greatest] = [low, high].map((i) => bytes.subarray(offsets[i], offsets[i + 1]));
+    if (this.count === 0 || least.compare(this.least) < 0) this.least = least;
+    if (this.count === 0 || greatest.compare(this.greatest) > 0) this.greatest = greatest;
+    this.count += length;
   }
 }
 

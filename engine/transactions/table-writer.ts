@@ -359,7 +359,8 @@ function hasNullKey({ key }: Keyed, columns: Batch['columns'], row: number): boo
 
 /** The keys that hold no NULL. */
 function packedKeys(keyed: Keyed, batch: Batch): Packed {
-  const rows = select(batch, (row) => !hasNullKey(keyed, batch.columns, row));
+  const hasNulls = keyed.key.some(({ column }) => batch.columns[column].tags.subarray(0, batch.length).includes(NULL));
+  const rows = hasNulls ? select(batch, (row) => !hasNullKey(keyed, batch.columns, row)) : batch;
   return new Packed(storedRows(keyed).writeKey).fill(rows);
 }
 

@@ -55,6 +55,17 @@ const CASES = [
   ['nothing', 'SELECT v FROM t WHERE id = $1 FOR UPDATE', [1], [2]],
 ];
 
+test("a read by a view's key finds no row, one, or many, and no row for NULL", async () => {
+  await db.run('CREATE MATERIALIZED VIEW loose AS SELECT k, id / 11 AS half FROM t WHERE id < 17 AND id NOT IN (2, 7)');
+  const read = await warm('SELECT half, k FROM loose WHERE k = $1', ['1']);
+  expect([await read(), await read(['2']), await read(['9']), await read([null])]).toEqual([
+    ['0 1', '0 1', '1 1', '1 1'],
+    ['1 2'],
+    [],
+    [],
+  ]);
+});
+
 test('parameters give the answers that they do in PostgreSQL', async () => {
   const oracle = new PGlite();
   onTestFinished(() => oracle.close());
