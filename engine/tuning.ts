@@ -62,7 +62,7 @@ export function tuningFor(memoryBytes: number, workers = 1): Tuning {
   return {
     workers,
     stateWorkers,
-    backlogRows: 200_000,
+    backlogRows: 1_000_000,
     largeBatchRows: 256,
     maxSmallSteps: 256,
     batchRows: BATCH_ROWS,

@@ -38,6 +38,16 @@ export function compareBytes(a: Buffer, aStart: number, aEnd: number, b: Buffer,
   return aLength - bLength;
 }
 
+/** The least key above all that start with `prefix`, if there is one. */
+export function prefixEnd(prefix: Buffer): Buffer | undefined {
+  let length = prefix.length;
+  while (length > 0 && prefix[length - 1] === 0xff) length--;
+  if (length === 0) return undefined;
+  const end = Buffer.from(prefix.subarray(0, length));
+  end[length - 1]++;
+  return end;
+}
+
 /** The two ranges must not overlap. */
 export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, at: number): void {
   const length = end - start;

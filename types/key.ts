@@ -78,13 +78,3 @@ function writePresent(type: SqlType, program: Program): Source {
   if (!hasIntegerKey(type)) return general;
   return js`if (tag === ${PLAIN}) ${program.bind(writeOrderedInteger)}(column.numbers[row], out); else ${general}`;
 }
-
-/** The least key above all that start with `prefix`, if there is one. */
-export function prefixEnd(prefix: Buffer): Buffer | undefined {
-  let length = prefix.length;
-  while (length > 0 && prefix[length - 1] === 0xff) length--;
-  if (length === 0) return undefined;
-  const end = Buffer.from(prefix.subarray(0, length));
-  end[length - 1]++;
-  return end;
-}

@@ -3,9 +3,8 @@
 import type { Keys } from '../../executor/state/packed.ts';
 import { rowStartAt } from '../../executor/state/sorted-row.ts';
 import type { Tree } from '../../storage/lsm/tree.ts';
-import { compareBytes, NO_BYTES } from '../../types/bytes.ts';
+import { compareBytes, NO_BYTES, prefixEnd } from '../../types/bytes.ts';
 import { forEach } from '../../types/deferred.ts';
-import { prefixEnd } from '../../types/key.ts';
 
 /** Past this, looking each key up is the cheaper way. */
 const MAX_ROWS_PER_KEY = 8;

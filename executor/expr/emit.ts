@@ -123,10 +123,13 @@ export class Emitter {
       layout === 'text'
         ? js`bytes: bytes${id}, starts: starts${id}, ends: ends${id}`
         : js`numbers: numbers${id}, boxes: boxes${id}`;
-    this.#inputs.set(id, js`const { tags: tags${id}, ${fields} } = columns[${id}];`);
+    const input = js`const { tags: tags${id}, ${fields} } = columns[${id}];`;
+    this.#inputs.set(id, layout === 'text' ? js`${input} let text${id}, textRow${id} = -1;` : input);
     if (layout === 'text') {
       const range = js`starts${id}[row], ends${id}[row]`;
-      return { isNull, value: js`bytes${id}.toString('utf8', ${range})`, bytes: js`bytes${id}, ${range}` };
+      // A row's string is made once, however many functions take it.
+      const made = js`(textRow${id} = row, text${id} = bytes${id}.toString('utf8', ${range}))`;
+      return { isNull, value: js`(textRow${id} === row ? text${id} : ${made})`, bytes: js`bytes${id}, ${range}` };
     }
     const number = js`numbers${id}[row]`;
     if (layout === 'boolean') return { isNull, value: js`(${number} !== 0)` };

@@ -7,8 +7,8 @@
 import { typesOf } from '../../catalog/definition.ts';
 import type { NodeOf } from '../../planner/stream-plan.ts';
 import type { Batch } from '../../types/batch.ts';
-import { compareBytes } from '../../types/bytes.ts';
-import { keyWriter, prefixEnd } from '../../types/key.ts';
+import { compareBytes, prefixEnd } from '../../types/bytes.ts';
+import { keyWriter } from '../../types/key.ts';
 import { RowCollector } from '../../types/row.ts';
 import { type Multiset, openMultiset } from '../state/multiset.ts';
 import { Packed } from '../state/packed.ts';

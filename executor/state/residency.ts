@@ -4,8 +4,8 @@
  */
 
 import type { Cursor } from '../../storage/lsm/cursor.ts';
+import { prefixEnd } from '../../types/bytes.ts';
 import { forEach, overlapped, type Soon } from '../../types/deferred.ts';
-import { prefixEnd } from '../../types/key.ts';
 import { withRoom } from './arrays.ts';
 import { KeyIndex } from './key-index.ts';
 import type { Packed } from './packed.ts';

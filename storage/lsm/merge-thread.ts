@@ -9,8 +9,8 @@ import { asBuffer } from '../../types/bytes.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
 import { messageOf, SqlState } from '../../types/errors.ts';
 import { errorOf, type Fault, faultOf, startWorker } from '../../types/threads.ts';
-import type { Merge, MergeFiles, MergeJob } from './merge.ts';
-import type { Layer } from './segment.ts';
+import { type Merge, type MergeFiles, type MergeJob, merge } from './merge.ts';
+import { type Layer, layerBytes } from './segment.ts';
 
 export type FileRequest =
   | { readonly kind: 'read'; readonly file: string; readonly offset: number; readonly length: number }
@@ -29,6 +29,8 @@ export type FromThread =
 /** An idle database should not pay for a second heap. */
 const IDLE_EXIT_MS = 30_000;
 const MAX_JOB_ATTEMPTS = 3;
+/** Flushing less than this takes a few milliseconds, and starting a thread a hundred. */
+const MIN_START_BYTES = 256 * 1024;
 
 interface Job {
   readonly job: MergeJob;
@@ -50,6 +52,7 @@ export class MergeThread {
   }
 
   readonly merge: Merge = (job, files) => {
+    if (!this.#worker && isSlight(job)) return merge(job, files);
     clearTimeout(this.#idleTimer);
     const id = this.#jobCount++;
     const shared = this.#sharedFor(job);
@@ -120,6 +123,11 @@ export class MergeThread {
       worker.postMessage({ kind: 'refusal', request, fault: faultOf(error, SqlState.ioError) } satisfies ToThread);
     }
   }
+}
+
+function isSlight({ tasks }: MergeJob): boolean {
+  const sizes = tasks.flatMap(({ runs, layers }) => [...runs.map(({ length }) => length), ...layers.map(layerBytes)]);
+  return sizes.reduce((sum, bytes) => sum + bytes, 0) < MIN_START_BYTES;
 }
 
 function copiedTo(buffer: Buffer, job: MergeJob): MergeJob {

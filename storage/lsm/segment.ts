@@ -5,8 +5,7 @@
  * One file holds segments of many tables, so that a checkpoint writes few objects.
  */
 
-import { ByteReader, type ByteWriter } from '../../types/bytes.ts';
-import { prefixEnd } from '../../types/key.ts';
+import { ByteReader, type ByteWriter, prefixEnd } from '../../types/bytes.ts';
 import { readFrame, writeFrame } from '../frame.ts';
 import { buildBloom } from './bloom.ts';
 import { ADD, ENTRY_HEADER_BYTES, EntryWriter, hashAt, keyEndAt, kindAt } from './entry.ts';

@@ -31,25 +31,32 @@ const endAtOnce = (worker) => queueMicrotask(() => worker.terminate());
 test('a merge thread that dies between two files is replaced, and its job is done again', async () => {
   const warnings = [];
   const logger = { warn: (message) => warnings.push(message) };
-  const { db, store } = await start({ merge: undefined, logger, tuning: { memtableBytes: 16_384 } });
+  const { db, store } = await start({ merge: undefined, logger, tuning: { memtableBytes: 200_000 } });
   let fileCount = 0;
   store.after = (method, name) =>
     method === 'create' && name.startsWith('files/') && ++fileCount === 2 ? threads.started[0].terminate() : undefined;
-  await db.run('CREATE TABLE t AS SELECT i, md5(i::text) FROM generate_series(1, 3000) i');
+  await db.run('CREATE TABLE t AS SELECT i, md5(i::text) FROM generate_series(1, 30000) i');
   await db.restart();
-  expect(await db.rows('SELECT count(*), sum(i) FROM t')).toEqual([['3000', '4501500']]);
+  expect(await db.rows('SELECT count(*), sum(i) FROM t')).toEqual([['30000', '450015000']]);
   expect(warnings).toEqual([expect.stringContaining('the merge thread has died')]);
+});
+
+test('a small checkpoint starts no thread', async () => {
+  const { db, store } = await start({ merge: undefined });
+  await db.run('CREATE TABLE t AS SELECT 1 AS i');
+  await db.restart();
+  expect([await db.rows('TABLE t'), (await store.list('files')).length, threads.started]).toEqual([[['1']], 1, []]);
 });
 
 test('a job that kills three merge threads stops the database, which loses nothing', async () => {
   const { db } = await start({ merge: undefined });
-  await db.run('CREATE TABLE t AS SELECT 1 AS i');
+  await db.run("CREATE TABLE t AS SELECT 1 AS i, repeat('x', 300000) AS filler");
   threads.onStart = endAtOnce;
   await expect(db.run('CHECKPOINT')).rejects.toThrow('the merge thread has died 3 times');
   expect(threads.started).toHaveLength(3);
   threads.onStart = () => {};
   await db.crash();
-  expect(await db.rows('TABLE t')).toEqual([['1']]);
+  expect(await db.rows('SELECT i FROM t')).toEqual([['1']]);
 });
 
 test("the parser's thread is replaced whether it dies at work or idle, but not for ever", async () => {

@@ -6,7 +6,8 @@
 import { typesOf } from '../../../catalog/definition.ts';
 import type { NodeOf } from '../../../planner/stream-plan.ts';
 import { type Batch, split } from '../../../types/batch.ts';
-import { ascending, keyWriter, prefixEnd } from '../../../types/key.ts';
+import { prefixEnd } from '../../../types/bytes.ts';
+import { ascending, keyWriter } from '../../../types/key.ts';
 import { RowCollector } from '../../../types/row.ts';
 import { timeKey } from '../../state/agenda.ts';
 import { isBelow, type Member, type Members, takeWhile } from '../../state/members.ts';
