@@ -10,14 +10,15 @@ import { fileURLToPath } from 'node:url';
 import pg from 'pg';
 import { BANNED_WORDS } from '../examples/chat-moderation/messages.ts';
 import { type Input, tableFolder } from './input.ts';
-import { type Usage, usageDuring } from './machine.ts';
+import { usageDuring } from './machine.ts';
 import { columnList } from './nexmark/tables.ts';
 import { topFunctions } from './profile.ts';
 import { FRESHET_SQL, type Query, SIDE_INPUT_ROWS, type Table, watermarkClause } from './query.ts';
 import {
   CACHE_FOLDER,
-  CHECKPOINT_INTERVAL,
+  CHECKPOINT_SECONDS,
   type Change,
+  killAt,
   MEMORY_GB,
   quoted,
   type System,
@@ -26,25 +27,45 @@ import {
 } from './system.ts';
 
 const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
-const FLAGS = ['--port=0', '--http-port=0', `--checkpoint-interval=${CHECKPOINT_INTERVAL}`];
+const FLAGS = ['--port=0', '--http-port=0', `--checkpoint-interval=${CHECKPOINT_SECONDS}s`];
 export const TYPE_NAMES = { bigint: 'bigint', text: 'text', timestamp: 'timestamp' };
 /** Later than any event of the input, and earlier than the clock. */
 const END_OF_INPUT = '2025-07-01';
 const KEEP_TEXT = { getTypeParser: () => (text: string) => text };
 
-export function freshet({ profile }: { readonly profile: boolean }): System {
-  return { name: 'Freshet', measure: profile ? measureWithProfile : measure, answer };
+/** One way to run Freshet, which counts as a system of its own. */
+export interface Setup {
+  readonly profile: boolean;
+  /** Without it, the server chooses. */
+  readonly workers?: number;
 }
 
-function measure(query: Query, input: Input, nodeOptions: readonly string[] = []): Promise<Usage> {
-  return withServer({ nodeOptions }, async (client, pid, folder) => {
-    await createTables(client, query, input);
-    return usageDuring(pid, () => run(client, query, sinkDefinition(query, join(folder, 'output'))));
-  });
+export function freshet(setup: Setup): System {
+  return {
+    name: nameOf(setup),
+    measure: (query, input, deadline) =>
+      withTimedServer(setup, query.name, deadline, async (client, pid, folder) => {
+        await createTables(client, query, input);
+        return usageDuring(pid, () => run(client, query, sinkDefinition(query, join(folder, 'output'))));
+      }),
+    answer: (query, input, deadline) => answer(query, input, { workers: setup.workers, deadline }),
+  };
 }
 
-function measureWithProfile(query: Query, input: Input): Promise<Usage> {
-  return withProfile(query.name, (nodeOptions) => measure(query, input, nodeOptions));
+export function nameOf({ workers }: Setup): string {
+  if (workers === undefined) return 'Freshet';
+  return `Freshet, ${workers} ${workers === 1 ? 'worker' : 'workers'}`;
+}
+
+/** A server for one timed run of the query called `name`. */
+export function withTimedServer<T>(
+  { profile, workers }: Setup,
+  name: string,
+  deadline: AbortSignal,
+  use: ServerUser<T>,
+): Promise<T> {
+  const start = (nodeOptions: readonly string[]): Promise<T> => withServer({ nodeOptions, workers, deadline }, use);
+  return profile ? withProfile(workers === undefined ? name : `${name}-workers${workers}`, start) : start([]);
 }
 
 /** `run` starts a server with those options. Afterwards this prints where its main thread spent its time. */
@@ -56,17 +77,22 @@ export async function withProfile<T>(name: string, run: (nodeOptions: readonly s
   return result;
 }
 
-function answer(query: Query, input: Input): Promise<Change[]> {
-  return withServer({}, async (client, _, folder) => {
+function answer(query: Query, input: Input, server: ServerOptions): Promise<Change[]> {
+  return withServer(server, async (client, _, folder) => {
     await createTables(client, query, input);
     if (query.writesFiles) {
       await run(client, query, sinkDefinition(query, join(folder, 'output')));
       return writtenRows(join(folder, 'output'));
     }
     await run(client, query, `CREATE MATERIALIZED VIEW result AS ${select(query)}`);
-    const { rows } = await client.query({ text: 'SELECT * FROM result', rowMode: 'array', types: KEEP_TEXT });
-    return rows.map((values): Change => [1, values.map((value) => value ?? '\\N').join('\t')]);
+    return resultRows(client);
   });
+}
+
+/** The rows of the view called `result`. */
+export async function resultRows(client: pg.Client): Promise<Change[]> {
+  const { rows } = await client.query({ text: 'SELECT * FROM result', rowMode: 'array', types: KEEP_TEXT });
+  return rows.map((values): Change => [1, values.map((value) => value ?? '\\N').join('\t')]);
 }
 
 function select(query: Query): string {
@@ -128,18 +154,25 @@ function tableDefinition(table: Table, query: Query, input: Input): string {
 interface ServerOptions {
   readonly nodeOptions?: readonly string[];
   readonly memory?: string;
+  readonly workers?: number;
+  /** The server is killed when it aborts. */
+  readonly deadline?: AbortSignal;
 }
 
+type ServerUser<T> = (client: pg.Client, pid: number, folder: string) => Promise<T>;
+
 export function withServer<T>(
-  { nodeOptions = [], memory = `${MEMORY_GB}GB` }: ServerOptions,
-  use: (client: pg.Client, pid: number, folder: string) => Promise<T>,
+  { nodeOptions = [], memory = `${MEMORY_GB}GB`, workers, deadline }: ServerOptions,
+  use: ServerUser<T>,
 ): Promise<T> {
   return withStateFolder(async (folder) => {
     // A variable such as FRESHET_STORE would point the run at someone's real database.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('FRESHET_')));
     const args = [...nodeOptions, MAIN, 'serve', `--data-dir=${join(folder, 'data')}`, `--memory=${memory}`, ...FLAGS];
+    if (workers !== undefined) args.push(`--workers=${workers}`);
     const server = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     const exited = once(server, 'exit');
+    if (deadline !== undefined) killAt(deadline, server);
     createInterface(server.stderr).on('line', showUnlessRoutine);
     try {
       const client = new pg.Client({ connectionString: await announcedUrl(server.stdout), ssl: false });

@@ -1,120 +1,113 @@
 /**
- * `npm run bench`: checks that Freshet and Flink agree on Nexmark's queries and the chat example, then times them in turn.
+ * `npm run bench`: checks Freshet's answers and those of its rivals, and times them in turn, on files and on Kafka.
  * Results go to standard output as Markdown, and progress to standard error. docs/performance.md has the method.
  */
 
-import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../types/errors.ts';
-import { parseCount } from './arguments.ts';
-import { CHAT, chatInput } from './chat.ts';
-import { agreedRowCount } from './check.ts';
-import { flink } from './flink/system.ts';
-import { freshet } from './freshet.ts';
-import { type Input, preload } from './input.ts';
-import { describeMachine, pinToCores, type Usage } from './machine.ts';
-import { nexmarkInput } from './nexmark/input.ts';
+import { CHAT } from './chat.ts';
+import { CHECK_SIZES, check, type Miss, timeOnFiles } from './files.ts';
+import { flinks, HEAP, ROCKSDB } from './flink/system.ts';
+import { freshet, type Setup } from './freshet.ts';
+import { type KafkaSystem, timeOnKafka } from './kafka/contest.ts';
+import { freshetOnKafka } from './kafka/freshet.ts';
+import { KAFKA_QUERIES, type KafkaQuery } from './kafka/queries.ts';
+import { describeMachine, pinToCores } from './machine.ts';
 import { QUERIES as NEXMARK } from './nexmark/queries.ts';
+import { benchCommand, type Options, type SystemName } from './options.ts';
 import type { Query } from './query.ts';
-import { type QueryResult, report, whole } from './report.ts';
-import { CACHE_FOLDER, type System } from './system.ts';
+import { type QueryResult, ResultTable, type Titled, whole } from './report.ts';
+import { kafkaStreams } from './streams/system.ts';
+import { summary } from './summary.ts';
+import type { System } from './system.ts';
 
-const SEED = 1;
-/** Twenty seconds of events: enough for several windows, on two days. */
-const CHECK_SIZES: Sizes = { events: 200_000, messages: 20_000 };
-const QUERIES = [...NEXMARK, CHAT];
-
-interface Sizes {
-  readonly events: number;
-  readonly messages: number;
+/** Both lists are empty, or neither. The first system is the one that ratios are about. */
+interface Part<S, Q> {
+  readonly systems: readonly S[];
+  readonly queries: readonly Q[];
 }
 
-interface Options extends Sizes {
-  readonly queries: readonly Query[];
-  readonly runs: number;
-  readonly only?: 'freshet' | 'flink';
-  readonly check?: true;
-  readonly profile?: true;
+interface Plan {
+  readonly files: Part<System, Query>;
+  readonly kafka: Part<KafkaSystem, KafkaQuery>;
 }
 
 async function bench(options: Options): Promise<void> {
   if (process.platform !== 'linux') throw new Error('the benchmark runs only on Linux, where it reads /proc');
   pinToCores();
-  const systems: System[] = [];
-  if (options.only !== 'flink') systems.push(freshet({ profile: options.profile === true }));
-  if (options.only !== 'freshet') systems.push(flink());
+  const { files, kafka } = plan(options);
+  if (files.queries.length + kafka.queries.length === 0) throw new Error('none of those systems runs those queries');
+  if (options.check && files.systems.length === 1) throw new Error('the check of queries on files needs two systems');
 
-  await check(systems, options.queries);
-  if (options.check) return;
+  const misses = await check(files.systems, files.queries, options.timeoutSeconds);
+  const failures = misses.map(({ query, system }) => `the check of ${query.name} on ${system.name}`);
+  if (options.check) {
+    const small = { ...options, ...CHECK_SIZES, runs: 1 };
+    for await (const result of timeOnKafka(kafka.systems, kafka.queries, small)) failures.push(...failuresOf(result));
+  } else if (misses.every(({ system }) => system.mayFail)) {
+    const excused = files.systems.filter((system) => system.mayFail).map((system) => system.name);
+    const results = await time({ files, kafka }, misses, options);
+    failures.push(...results.flatMap((result) => failuresOf(result, excused)));
+  }
+  if (failures.length > 0) throw new Error(`these failed: ${failures.join('; ')}`);
+}
 
-  const results: QueryResult[] = [];
-  for (const query of options.queries)
-    results.push(await measure(systems, query, inputOf(query, options), options.runs));
+/** Only a rival that has a query to run is built. */
+function plan({ only, queries: names, workers, profile }: Options): Plan {
+  const ifChosen = <T>(name: SystemName, make: () => T[]): T[] => (only.includes(name) ? make() : []);
+  const named = <Q extends Titled>(queries: readonly Q[]): readonly Q[] =>
+    names?.flatMap((name) => queries.filter((query) => query.name === name)) ?? queries;
+  const setups = ifChosen('freshet', () =>
+    (workers ?? [undefined]).map((count): Setup => ({ profile: profile === true, workers: count })),
+  );
+  const backends = [...ifChosen('flink', () => [ROCKSDB]), ...ifChosen('flink-heap', () => [HEAP])];
+  // Freshet alone needs no Java, unless a query on Kafka is asked for.
+  const usesKafka = names !== undefined || only.includes('kafka-streams');
+  return {
+    files: part(named([...NEXMARK, CHAT]), () => [...setups.map(freshet), ...flinks(backends)]),
+    kafka: part(usesKafka ? named(KAFKA_QUERIES) : [], () => [
+      ...setups.map(freshetOnKafka),
+      ...ifChosen('kafka-streams', () => [kafkaStreams()]),
+    ]),
+  };
+}
+
+function part<S, Q>(queries: readonly Q[], makeSystems: () => S[]): Part<S, Q> {
+  const systems = queries.length > 0 ? makeSystems() : [];
+  return { systems, queries: systems.length > 0 ? queries : [] };
+}
+
+/** Prints each query's rows as soon as they are measured, and the summary at the end. */
+async function time({ files, kafka }: Plan, misses: readonly Miss[], options: Options): Promise<QueryResult[]> {
+  const names = [...files.systems, ...kafka.systems].map((system) => system.name);
+  const table = new ResultTable([...files.queries, ...kafka.queries], names);
   const sizes = `${whole(options.events)} Nexmark events, ${whole(options.messages)} chat messages`;
-  const names = systems.map((system) => system.name);
   const runs = options.runs === 1 ? 'one run' : `median of ${options.runs} runs`;
-  console.log(`\n${sizes}, ${runs}. ${describeMachine()}.\n`);
-  console.log(report(names, results));
-}
+  console.log(`\n${sizes}, ${runs}. ${describeMachine()}.`);
+  console.log(`A speed-up is that of the query's first system over the system of its row.\n\n${table.header()}`);
 
-/** Compares the first system with each of the others. It goes on after a difference, and fails at the end. */
-async function check([subject, ...rivals]: readonly System[], queries: readonly Query[]): Promise<void> {
-  const failed = new Set<string>();
-  for (const rival of rivals) {
-    for (const query of queries) {
-      const input = inputOf(query, CHECK_SIZES);
-      process.stderr.write(`Checking ${query.name} against ${rival.name}: `);
-      try {
-        const ours = { system: subject.name, changes: await subject.answer(query, input) };
-        const theirs = { system: rival.name, changes: await rival.answer(query, input) };
-        console.error(`the same ${whole(agreedRowCount(ours, theirs))} rows`);
-      } catch (error) {
-        console.error(messageOf(error));
-        failed.add(query.name);
-      }
-    }
+  const groups: Record<'Nexmark' | 'Chat' | 'Kafka', QueryResult[]> = { Nexmark: [], Chat: [], Kafka: [] };
+  const add = (group: QueryResult[], result: QueryResult): void => {
+    group.push(result);
+    console.log(table.rows(result));
+  };
+  for (const query of files.queries)
+    add(query === CHAT ? groups.Chat : groups.Nexmark, await timeOnFiles(files.systems, query, misses, options));
+  try {
+    for await (const result of timeOnKafka(kafka.systems, kafka.queries, options)) add(groups.Kafka, result);
+  } finally {
+    // A broker that does not start must not cost the summary of the hours before it.
+    console.log(`\n${summary(groups)}`);
   }
-  if (failed.size > 0) throw new Error(`the check failed for ${[...failed].join()}`);
+  return Object.values(groups).flat();
 }
 
-/** The systems take turns, so that a slow spell of the machine falls on all of them. */
-async function measure(systems: readonly System[], query: Query, input: Input, runCount: number): Promise<QueryResult> {
-  const rows = query.tables.reduce((sum, table) => sum + (input.rows[table] ?? 0), 0);
-  const runs: Usage[][] = systems.map(() => []);
-  for (let run = 1; run <= runCount; run++) {
-    for (const [index, system] of systems.entries()) {
-      await preload(input);
-      const usage = await system.measure(query, input);
-      runs[index].push(usage);
-      const speed = `${usage.seconds.toFixed(2)} s, ${whole(rows / usage.seconds)} rows/s`;
-      console.error(`${query.name} on ${system.name}, run ${run} of ${runCount}: ${speed}`);
-    }
-  }
-  return { query, rows, runs };
+function failuresOf({ query, outcomes }: QueryResult, excused: readonly string[] = []): string[] {
+  return outcomes
+    .filter(({ system, failure }) => failure !== undefined && !excused.includes(system))
+    .map(({ system }) => `${query.name} on ${system}`);
 }
 
-function inputOf(query: Query, { events, messages }: Sizes): Input {
-  return query === CHAT ? chatInput(CACHE_FOLDER, SEED, messages) : nexmarkInput(CACHE_FOLDER, SEED, events);
-}
-
-function parseQueries(list: string): Query[] {
-  return list.split(',').map((name) => {
-    const query = QUERIES.find((candidate) => candidate.name === name);
-    if (query !== undefined) return query;
-    throw new InvalidArgumentError(`The queries are ${QUERIES.map((known) => known.name).join()}.`);
-  });
-}
-
-const command = new Command('npm run bench --')
-  .description('Time Freshet and Flink on Nexmark, in turn, on the same files and cores.')
-  .addOption(new Option('--queries <names>', 'such as q1,q20').argParser(parseQueries).default(QUERIES, 'all'))
-  .option('--events <count>', "the size of Nexmark's timed input", parseCount, 5_000_000)
-  .option('--messages <count>', "the size of the chat's timed input", parseCount, 1_600_000)
-  .option('--runs <count>', 'runs of each query on each system', parseCount, 3)
-  .addOption(new Option('--only <system>', 'time one system, without the check').choices(['freshet', 'flink']))
-  .addOption(new Option('--check', 'compare final tables on a small input, and time nothing').conflicts('only'))
-  .option('--profile', "print where Freshet's main thread spends its time")
-  .parse();
-
+const command = benchCommand().parse();
 try {
   await bench(command.opts<Options>());
 } catch (error) {

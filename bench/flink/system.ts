@@ -1,20 +1,15 @@
 /** Apache Flink, tuned for throughput. Maven fetches it, and Job.java runs each query in a JVM of its own. */
 
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { BANNED_WORDS } from '../../examples/chat-moderation/messages.ts';
 import { UTF8_MESSAGES } from '../chat.ts';
 import { type Input, tableFolder } from '../input.ts';
-import { CORES, usageDuring } from '../machine.ts';
+import { buildWithMaven, type Jvm, versionOf, withJvm } from '../java.ts';
+import { CORES } from '../machine.ts';
 import { columnList } from '../nexmark/tables.ts';
 import { FLINK_SQL, type Query, SIDE_INPUT_ROWS, type Table, watermarkClause } from '../query.ts';
 import {
-  CACHE_FOLDER,
-  CHECKPOINT_INTERVAL,
+  CHECKPOINT_SECONDS,
   type Change,
   MEMORY_GB,
   quoted,
@@ -23,66 +18,97 @@ import {
   writtenRows,
 } from '../system.ts';
 
-const POM = fileURLToPath(new URL('pom.xml', import.meta.url));
-/** Where the POM puts what it builds. */
-const BUILD_FOLDER = join(CACHE_FOLDER, 'flink');
 const TYPE_NAMES = { bigint: 'BIGINT', text: 'STRING', timestamp: 'TIMESTAMP(3)' };
 
-/** Half of the memory is the heap's, and half is RocksDB's. */
-const JVM_OPTIONS = [`-Xmx${MEMORY_GB / 2}g`, '-XX:+UseParallelGC', '--add-opens=java.base/java.util=ALL-UNNAMED'];
+const MEMORY_MB = MEMORY_GB * 1024;
 
-function settings(stateFolder: string): Record<string, string | number | boolean> {
+type Settings = Readonly<Record<string, string | number | boolean>>;
+
+/** Where Flink keeps its state. */
+export interface Backend {
+  readonly name: string;
+  readonly mayFail: boolean;
+  /** The rest of the memory is the heap's. */
+  readonly managedMb: number;
+  readonly settings: Settings;
+}
+
+export const ROCKSDB: Backend = {
+  name: 'RocksDB',
+  mayFail: false,
+  managedMb: MEMORY_MB / 2,
+  settings: { 'state.backend.type': 'rocksdb', 'execution.checkpointing.incremental': true },
+};
+
+export const HEAP: Backend = {
+  name: 'heap',
+  mayFail: true,
+  // Only the buffers of window aggregates use it.
+  managedMb: 512,
+  settings: {
+    'state.backend.type': 'hashmap',
+    // Each checkpoint writes all the state, so those of a large one would follow each other without a break.
+    'execution.checkpointing.min-pause': `${CHECKPOINT_SECONDS}s`,
+    // A long collection is not a lost task manager.
+    'heartbeat.timeout': '10min',
+  },
+};
+
+function settings(backend: Backend, stateFolder: string): Settings {
   return {
+    ...backend.settings,
     'parallelism.default': CORES,
-    'taskmanager.memory.managed.size': `${MEMORY_GB / 2}g`,
+    'taskmanager.memory.managed.size': `${backend.managedMb}m`,
     'table.local-time-zone': 'UTC',
     'pipeline.object-reuse': true,
     'table.exec.mini-batch.enabled': true,
     'table.exec.mini-batch.allow-latency': '2s',
     'table.exec.mini-batch.size': 50_000,
     'table.optimizer.agg-phase-strategy': 'TWO_PHASE',
-    'state.backend.type': 'rocksdb',
-    'execution.checkpointing.interval': CHECKPOINT_INTERVAL,
-    'execution.checkpointing.incremental': true,
+    'execution.checkpointing.interval': `${CHECKPOINT_SECONDS}s`,
     'execution.checkpointing.dir': `file://${stateFolder}/checkpoints`,
     // A restart would hide a failure inside a slow time.
     'restart-strategy.type': 'none',
   };
 }
 
-interface RunningJob {
-  readonly pid: number;
-  readonly outputFolder: string;
-  /** Waits for Job.java to print `marker`, and returns the lines before it. */
-  readUntil(marker: string): Promise<string[]>;
+/** One system for each backend. With none, it needs no Java. */
+export function flinks(backends: readonly Backend[]): System[] {
+  if (backends.length === 0) return [];
+  const classPath = buildWithMaven('flink');
+  return backends.map((backend) => flink(backend, classPath));
 }
 
-export function flink(): System {
-  const classPath = build();
+function flink(backend: Backend, classPath: string): System {
+  function withJob<T>(
+    args: readonly string[],
+    deadline: AbortSignal,
+    use: (jvm: Jvm, outputFolder: string) => Promise<T>,
+  ): Promise<T> {
+    return withStateFolder((folder) => {
+      const outputFolder = join(folder, 'output');
+      const options = [
+        `-Xmx${MEMORY_MB - backend.managedMb}m`,
+        '--add-opens=java.base/java.util=ALL-UNNAMED',
+        `-Djava.io.tmpdir=${folder}`,
+        `-Doutput=${outputFolder}`,
+        ...Object.entries(settings(backend, folder)).map(([name, value]) => `-Dflink.${name}=${value}`),
+      ];
+      return withJvm([...options, '-cp', classPath, 'Job', ...args], deadline, (jvm) => use(jvm, outputFolder));
+    });
+  }
+
   return {
-    name: `Flink ${/flink-runtime-([\d.]+)\.jar/.exec(classPath)?.[1]}`,
-    measure: (query, input) =>
-      withJob(classPath, [query.writesFiles ? 'write' : 'discard', ...statements(query, input)], async (job) => {
-        await job.readUntil('running');
-        return usageDuring(job.pid, () => job.readUntil('finished'));
-      }),
-    answer: (query, input) =>
-      withJob(classPath, [query.writesFiles ? 'write' : 'print', ...statements(query, input)], async (job) => {
-        const lines = await job.readUntil('finished');
-        return query.writesFiles ? writtenRows(job.outputFolder) : lines.map(parseChange);
+    name: `Flink ${versionOf('flink-runtime', classPath)}, ${backend.name}`,
+    mayFail: backend.mayFail,
+    measure: (query, input, deadline) =>
+      withJob([query.writesFiles ? 'write' : 'discard', ...statements(query, input)], deadline, (jvm) => jvm.time()),
+    answer: (query, input, deadline) =>
+      withJob([query.writesFiles ? 'write' : 'print', ...statements(query, input)], deadline, async (jvm, output) => {
+        const lines = await jvm.readUntil('finished');
+        return query.writesFiles ? writtenRows(output) : lines.map(parseChange);
       }),
   };
-}
-
-/** Fetches Flink, compiles our Java, and returns the class path of both. */
-function build(): string {
-  const goals = ['compile', 'dependency:build-classpath'];
-  const maven = spawnSync('mvn', ['--batch-mode', '--quiet', '--file', POM, ...goals], { encoding: 'utf8' });
-  if (maven.status !== 0) {
-    const reason = maven.error?.message ?? maven.stdout + maven.stderr;
-    throw new Error(`could not set up Flink, which needs Maven and JDK 17 or later on the PATH: ${reason}`);
-  }
-  return [join(BUILD_FOLDER, 'classes'), readFileSync(join(BUILD_FOLDER, 'classpath'), 'utf8')].join(delimiter);
 }
 
 function statements(query: Query, input: Input): string[] {
@@ -121,41 +147,4 @@ function tableDefinition(table: Table, query: Query, input: Input): string {
 function parseChange(line: string): Change {
   const tab = line.indexOf('\t');
   return [Number(line.slice(0, tab)), line.slice(tab + 1)];
-}
-
-function withJob<T>(classPath: string, args: readonly string[], use: (job: RunningJob) => Promise<T>): Promise<T> {
-  return withStateFolder(async (folder) => {
-    const properties = Object.entries(settings(folder)).map(([name, value]) => `-Dflink.${name}=${value}`);
-    const outputFolder = join(folder, 'output');
-    const options = [
-      ...JVM_OPTIONS,
-      `-Djava.io.tmpdir=${folder}`,
-      `-Doutput=${outputFolder}`,
-      ...properties,
-      '-cp',
-      classPath,
-    ];
-    // Java reads its arguments, and writes its rows, in the encoding of its locale.
-    const env = { ...process.env, LC_ALL: 'C.UTF-8' };
-    const java = spawn('java', [...options, 'Job', ...args], { env, stdio: ['pipe', 'pipe', 'inherit'] });
-    await once(java, 'spawn');
-    const exited = once(java, 'exit');
-    const lines = createInterface(java.stdout)[Symbol.asyncIterator]();
-
-    async function readUntil(marker: string): Promise<string[]> {
-      const before: string[] = [];
-      for (let line = await lines.next(); !line.done; line = await lines.next()) {
-        if (line.value === marker) return before;
-        before.push(line.value);
-      }
-      throw new Error(`Flink stopped before its job was ${marker}`);
-    }
-
-    try {
-      return await use({ pid: Number(java.pid), outputFolder, readUntil });
-    } finally {
-      java.kill('SIGKILL');
-      await exited;
-    }
-  });
 }
