@@ -112,6 +112,17 @@ export class Roster {
     for (const definition of definitions) await this.#open(definition, host, progress.get(definition.id));
   }
 
+  /**
+   * The ids of the views that are being built, and of those that read them. A replay can leave the second kind
+   * finished before the first, if it reads a source that an earlier replay could not.
+   */
+  get unfinished(): Set<number> {
+    const building = new Set([...this.building].map(({ id }) => id));
+    for (const { id, progress } of building.size > 0 ? this.runners.values() : [])
+      if (!progress.failure && this.catalog.upstream(id).some((input) => building.has(input.id))) building.add(id);
+    return building;
+  }
+
   isRead(relation: number): boolean {
     return (this.readers.get(relation)?.size ?? 0) > 0;
   }

@@ -56,7 +56,7 @@ export interface StepperOptions extends PoolOptions {
   readonly logger: Logger;
   readonly specs: Specs;
   readonly checkpointIntervalMs: number;
-  /** Called after each step, with the ids of the views and sinks that took part. */
+  /** Called after each step, with the ids of the views and sinks that took part, or that it has finished building. */
   readonly onPublished: (active: readonly number[]) => void;
 }
 
@@ -297,12 +297,13 @@ export class Stepper {
     await durable;
     lsm.publish();
     network.taps.publish(step, network.catalog !== this.published.catalog);
+    const before = this.published.building;
     this.#publish();
-    if (!this.#isStopped) this.#options.onPublished(active.map(({ id }) => id));
+    const built = [...before].filter((id) => !this.published.building.has(id));
+    if (!this.#isStopped) this.#options.onPublished([...active.map(({ id }) => id), ...built]);
   }
 
   #publish(): void {
-    const { catalog, building } = this.network;
-    this.published = { step: this.#step, catalog, building: new Set([...building].map(({ id }) => id)) };
+    this.published = { step: this.#step, catalog: this.network.catalog, building: this.network.unfinished };
   }
 }

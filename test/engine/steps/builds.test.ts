@@ -1,5 +1,5 @@
 import { renameSync, rmSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { TINY } from '../../support/engine.ts';
 import { dice } from '../../support/manual-clock.ts';
 import { createSource, createViews, expectViewsToHold, start } from './support.ts';
@@ -123,4 +123,26 @@ describe('a later view on a source', () => {
     await db.run('FLUSH');
     expect([await db.rows('TABLE total'), db.faults]).toEqual([[['5050']], []]);
   });
+});
+
+test('a view is not taken for built while a replay has left the view that it reads unfinished', async () => {
+  const { db } = await start({ tuning: { chunkBytes: 64, stepMs: 0 } });
+  const { path, append } = await createSource(db);
+  await db.run('CREATE TABLE t (i int); CREATE MATERIALIZED VIEW first AS SELECT count(*) FROM s');
+  await db.run('CHECKPOINT');
+  append('a', 1, 400);
+  await vi.waitUntil(async () => (await db.rows('TABLE first'))[0][0] === '400', { timeout: 20_000 });
+  await db.run('SET background_ddl = on; CREATE MATERIALIZED VIEW second AS SELECT v FROM s');
+  await db.database.abandon();
+
+  // Without the file, the second view is level with the first at once, and a third is built on it.
+  renameSync(path('a'), `${path('a')}.away`);
+  await db.reopen();
+  await db.run('SET background_ddl = on; CREATE MATERIALIZED VIEW third AS SELECT count(*) FROM second');
+  await db.run('INSERT INTO t VALUES (1)');
+  await db.database.abandon();
+
+  renameSync(`${path('a')}.away`, path('a'));
+  await db.reopen();
+  expect(await db.rows('TABLE third')).toEqual([['400']]);
 });
