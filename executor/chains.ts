@@ -51,7 +51,10 @@ export function planOf({ nodes: [head, ...rest], inputs }: Chain): StreamNode[] 
   return [...leaves, { ...head, inputs: leaves.map(({ id }) => id) }, ...rest];
 }
 
-/** By port, if it has any. A join at process time spools its step, which only the main thread can. */
+/**
+ * By port, if it can be divided by them. A join at process time spools its step, which only the main thread can.
+ * Numbering, and an ASOF join that trims its rows, keep one agenda for all their keys.
+ */
 function keysOf(node: StreamNode): readonly (readonly number[])[] {
   switch (node.kind) {
     case 'aggregate':
@@ -59,12 +62,11 @@ function keysOf(node: StreamNode): readonly (readonly number[])[] {
     case 'topN':
     case 'window':
     case 'session':
-    case 'numbering':
       return [node.partition];
     case 'join':
     case 'threshold':
     case 'asof':
-      if (node.kind === 'join' && node.atProcessTime) return [];
+      if (node.kind === 'join' ? node.atProcessTime : node.kind === 'asof' && node.limits) return [];
       return [node.keys.map(({ left }) => left), node.keys.map(({ right }) => right)];
     default:
       return [];

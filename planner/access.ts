@@ -1,6 +1,7 @@
 /**
  * Chooses how a query that runs once reads a stored relation: by its key, by an index, or whole.
- * The choice only narrows what is read. The conditions are still applied to every row.
+ * The choice only narrows what is read. The conditions are still applied to every row, except that a template leaves
+ * out the equalities on the relation's own key. So `sharesKeys` must hold only where equal keys mean equal values.
  */
 
 import type { Catalog } from '../catalog/catalog.ts';

@@ -39,6 +39,8 @@ import { openLoops } from './walk.ts';
 /** The numbers of a view's tables of state have room for this many. */
 const MAX_OPERATORS = 16_000;
 const MAX_CALLS = 1000;
+/** A row that joins the leaders costs as much as they are many. */
+const MAX_LEADERS = 200;
 
 export interface Lowering {
   readonly catalog: Catalog;
@@ -200,7 +202,8 @@ class Graph {
         const { offset, limit, withTies } = plan;
         const order = keyParts(plan.order, columns);
         const onlyGrows = input.node.appendOnly && !this.#isFinal(plan);
-        const leaders = onlyGrows && limit !== undefined && offset === 0 && !withTies ? 'plain' : undefined;
+        const leaders =
+          onlyGrows && (limit ?? Infinity) <= MAX_LEADERS && offset === 0 && !withTies ? 'plain' : undefined;
         return changing(
           { kind: 'topN', partition: positions(plan.partition), order, offset, limit, withTies, leaders },
           columns,

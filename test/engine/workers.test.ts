@@ -11,7 +11,7 @@ import { DIVIDED, workersHere } from '../support/workers.ts';
 
 const TABLES = `
   CREATE TABLE items (id int PRIMARY KEY, kind text);
-  CREATE TABLE bids (item int, price numeric, note text, at timestamp, WATERMARK FOR at AS at) APPEND ONLY;
+  CREATE TABLE bids (item int, price numeric, note text, at timestamp, WATERMARK FOR at AS at - interval '50 s') APPEND ONLY;
   INSERT INTO items SELECT i, 'kind ' || i % 7 FROM generate_series(1, 200) i`;
 const VIEWS = {
   best: 'SELECT kind, sum(top) FROM (SELECT id, kind, max(price) AS top FROM items JOIN bids ON id = item GROUP BY 1, 2) t GROUP BY 1',
@@ -137,6 +137,24 @@ test('operators count the same rows however many workers share them, and DROP fr
     expect(version.filter(([table]) => table !== 0 && table !== 1)).toEqual([]);
   }
   expect(counts[1]).toEqual(counts[0]);
+});
+
+test('operators that trim by an agenda stay whole through dividing, checkpoints and restarts', async () => {
+  const { db } = await open({ ...DIVIDED, maxSmallSteps: 6 });
+  const queries = [
+    'SELECT item % 20, at, row_number() OVER (PARTITION BY item % 20 ORDER BY at) FROM bids',
+    'SELECT a.at, b.price FROM bids a ASOF JOIN bids b ON a.note = b.note AND a.at > b.at',
+  ];
+  await db.run(bids(0, 199));
+  for (const [i, query] of queries.entries()) await db.run(`CREATE MATERIALIZED VIEW v${i} AS ${query}`);
+  for (let i = 200; i < 700; i += 20) {
+    await db.run(bids(i, i + 19));
+    if (i % 60 === 0) await db.run('CHECKPOINT');
+    if (i % 200 === 0) await db.restart();
+  }
+  for (const [i, query] of queries.entries())
+    expect((await db.rows(`TABLE v${i}`)).sort()).toEqual((await db.rows(query)).sort());
+  expect(db.faults).toEqual([]);
 });
 
 test('a row that fails on another worker is an error of the view until it is corrected', async () => {
