@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { withServer } from './freshet.ts';
 import { describeMachine } from './machine.ts';
-import { markdownTable } from './report.ts';
+import { markdownTable, percentileOf } from './report.ts';
 
 /** V8 is still compiling the path of a commit after half as many. */
 const WARM_UP_COMMITS = 3000;
@@ -30,11 +30,7 @@ function copyOut(client: pg.Client, sql: string, onLine: (line: string) => void)
 }
 
 function row(name: string, times: readonly number[]): string[] {
-  const sorted = times.toSorted((a, b) => a - b);
-  return [
-    name,
-    ...PERCENTILES.map((percentile) => sorted[Math.ceil((sorted.length * percentile) / 100) - 1].toFixed(2)),
-  ];
+  return [name, ...PERCENTILES.map((percentile) => percentileOf(times, percentile).toFixed(2))];
 }
 
 /** What the disk alone takes to make a small new file durable under its name, as a commit to a folder must. */

@@ -2,7 +2,8 @@
 
 import type { Clock } from '../storage/clock.ts';
 
-const TURN_MS = 10;
+/** A read that comes during a step waits this long, and for the batch at hand. */
+const TURN_MS = 2;
 
 /** Returns a promise to wait for when the work has had its turn. */
 export type Pause = () => Promise<void> | undefined;
