@@ -13,7 +13,6 @@
 
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { decodeLog, LOG, logName } from '../log/format.ts';
-import { copyOfJournal, listJournals, readJournal } from '../log/journal.ts';
 import { encodeManifest, FILES, latestManifestName, MANIFESTS, type Manifest, manifestName } from '../manifest.ts';
 import type { Pin } from '../pins.ts';
 import { MissingObject, type Store } from '../store.ts';
@@ -65,11 +64,6 @@ async function copy(
     if (!present.has(name) && !(await target.create(name, bytes))) throw diverged;
   }
 
-  // A journal is read before the log is listed, as it is started afresh once log objects have its records.
-  for (const name of await listJournals(source)) {
-    const left = await readJournal(source, name);
-    if (left?.records.length) await put(...copyOfJournal(left));
-  }
   const { totals, logEnd } = await readObjects(source, manifest ?? EMPTY, pin, {
     intact: put,
     damaged(error) {

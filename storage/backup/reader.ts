@@ -1,6 +1,6 @@
 /**
  * Reads and checks every object that a database needs, from outside its server: a manifest's files, the log from there
- * to where it ends now, and the files that those records name. Together they are the database at one step.
+ * to where it ends now, any journal, and the files that those records name. Together they are the database at one step.
  * Nothing is written but a pin, and only a few objects are in memory at a time.
  */
 
@@ -8,6 +8,7 @@ import { SqlError, SqlState } from '../../types/errors.ts';
 import type { Clock } from '../clock.ts';
 import { Corruption } from '../frame.ts';
 import { decodeLog, LOG, logName, logNumber } from '../log/format.ts';
+import { copyOfJournal, listJournals, readJournal } from '../log/journal.ts';
 import type { Layer } from '../lsm/segment.ts';
 import { latestManifestName, type Manifest, readLatestManifest } from '../manifest.ts';
 import { Pin, PinRefused } from '../pins.ts';
@@ -111,6 +112,19 @@ export async function readObjects(
     }
     await visitor.intact(name, bytes);
     totals[kind]++;
+    totals.bytes += bytes.length;
+  }
+
+  // A journal is read before the log is listed, as it is started afresh once log objects have its records.
+  for (const name of await listJournals(store)) {
+    const left = await readJournal(store, name).catch((error: unknown) => {
+      if (!isDamage(error)) throw error;
+      visitor.damaged(error);
+    });
+    if (!left?.records.some(({ step }) => step > start.step)) continue;
+    const [copyName, bytes] = copyOfJournal(left);
+    await visitor.intact(copyName, bytes);
+    totals.logObjects++;
     totals.bytes += bytes.length;
   }
 

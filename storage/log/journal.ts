@@ -12,7 +12,7 @@
 
 import { ByteReader, ByteWriter } from '../../types/bytes.ts';
 import { messageOf } from '../../types/errors.ts';
-import { readHeader, writeHeader } from '../frame.ts';
+import { Corruption, readHeader, writeHeader } from '../frame.ts';
 import { padded } from '../manifest.ts';
 import type { OpenObject, Store } from '../store.ts';
 import { encodeLog, encodeRecord, type TailWriter, type Writer } from './format.ts';
@@ -109,7 +109,10 @@ export async function seal(store: Store, name: string): Promise<void> {
   await object?.write(SEAL_AT, Buffer.of(1)).finally(() => object.close());
 }
 
-/** Its writer may be starting it afresh meanwhile, so the records end where their steps stop following one another. */
+/**
+ * Its writer may be starting it afresh meanwhile, so the records end where their steps stop following one another.
+ * A copy was written whole, and must reach the step in its name.
+ */
 export async function readJournal(store: Store, name: string): Promise<Leftover | undefined> {
   const bytes = await store.get(name);
   if (!bytes) return undefined;
@@ -117,6 +120,9 @@ export async function readJournal(store: Store, name: string): Promise<Leftover 
   const left = decodeLeftover(bytes.subarray(TAIL_AT), name);
   const gap = left?.records.findIndex(({ step }, i) => step !== left.records[0].step + i) ?? -1;
   if (gap >= 0) left?.records.splice(gap);
+  const [, , , lastStep] = name.split('-');
+  if (lastStep !== undefined && left?.records.at(-1)?.step !== Number(lastStep))
+    throw new Corruption(name, 'some of its records cannot be read');
   return left;
 }
 

@@ -70,5 +70,16 @@ export const HISTORY = [
   'CREATE MATERIALIZED VIEW logged AS SELECT kind, count(*) FROM items GROUP BY kind',
 ];
 
+/** The second fixture of a version goes on with these instead. Its last commits are left in the journal alone. */
+export const JOURNAL_HISTORY = [
+  'CREATE TABLE scores (k int, v int) APPEND ONLY',
+  'INSERT INTO scores SELECT i % 3, i * 7 % 10 FROM generate_series(1, 20) i',
+  `CREATE MATERIALIZED VIEW podium AS
+    SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY k ORDER BY v DESC) AS place FROM scores) s WHERE place <= 3`,
+  'CHECKPOINT',
+  'INSERT INTO scores VALUES (0, 8), (1, 20)',
+  'INSERT INTO notes (item) VALUES (2)',
+];
+
 /** These are left in the local tail alone. */
 export const LOCAL_HISTORY = ['SET synchronous_commit = local', 'INSERT INTO notes (item) VALUES (1), (1)'];

@@ -6,7 +6,7 @@ import { FORMAT_VERSION } from '../../storage/frame.ts';
 import { fileTail } from '../../storage/log/tail.ts';
 import { openStore } from '../../storage/stores/open.ts';
 import { TestDatabase } from '../support/engine.ts';
-import { changes, HISTORY, LOCAL_HISTORY, RECORDS, VIEWS } from './format-sample.ts';
+import { changes, HISTORY, JOURNAL_HISTORY, LOCAL_HISTORY, RECORDS, VIEWS } from './format-sample.ts';
 
 const FIXTURES = join(import.meta.dirname, 'fixtures');
 const LOOKUPS = [
@@ -24,7 +24,7 @@ const answersOf = (db, queries) =>
   queries.reduce(async (before, query) => [...(await before), (await db.rows(query)).sort()], []);
 
 test('the present format has a fixture', () => {
-  expect(readdirSync(FIXTURES)).toContain(`v${FORMAT_VERSION}`);
+  expect(readdirSync(FIXTURES)).toEqual(expect.arrayContaining([`v${FORMAT_VERSION}`, `v${FORMAT_VERSION}-journal`]));
 });
 
 test.each(readdirSync(FIXTURES))('a store of format %s opens, holds all that it did, and goes on', async (version) => {
@@ -38,9 +38,11 @@ test.each(readdirSync(FIXTURES))('a store of format %s opens, holds all that it 
   // Its twin has the same rows, written today, and works out each view from nothing whenever it is read.
   const twin = await TestDatabase.open();
   onTestFinished(() => twin.close());
-  for (const statement of [...HISTORY, ...LOCAL_HISTORY])
+  const hasJournal = version.endsWith('journal');
+  for (const statement of [...HISTORY, ...(hasJournal ? JOURNAL_HISTORY : LOCAL_HISTORY)])
     await twin.run(statement.endsWith('CLOSE') ? statement : statement.replace('MATERIALIZED VIEW', 'VIEW'));
-  const queries = [...LOOKUPS, ...[...Object.keys({ ...VIEWS, ...RECORDS }), 'logged'].map((name) => `TABLE ${name}`)];
+  const views = [...Object.keys({ ...VIEWS, ...RECORDS }), 'logged', ...(hasJournal ? ['podium'] : [])];
+  const queries = [...LOOKUPS, ...views.map((name) => `TABLE ${name}`)];
   const expected = await answersOf(twin, queries);
   expect(expected).not.toContainEqual([]);
   expect(await answersOf(stored, queries)).toEqual(expected);

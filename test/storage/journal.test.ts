@@ -67,6 +67,16 @@ test('a backup has them', async () => {
   expect(await countIn(target)).toBe(count);
 });
 
+test.each([0, 4100, -3])("damage at byte %i of a backup's copy is found, and keeps it from opening", async (at) => {
+  const target = newStore();
+  await backUpTo((await journaling()).store, target);
+  const [name] = await listJournals(target);
+  const bytes = target.objects.get(name);
+  bytes[(at + bytes.length) % bytes.length] ^= 1;
+  expect((await verified(target)).damage).toEqual([expect.stringContaining(name)]);
+  await expect(countIn(target)).rejects.toMatchObject({ code: 'XX001' });
+});
+
 test('after a write to it fails, log objects take over', async () => {
   let isFailing = false;
   const ledger = await journaling((store) => {
