@@ -52,7 +52,7 @@ test.each([3, 300])('a view gets its columns of %i bytes, whatever earlier views
   }));
   writeFileSync(path, records.map((record) => `${JSON.stringify(record).padEnd(350)}\n`).join(''));
   const good = records.filter(({ n }) => n !== 'bad');
-  const db = await TestDatabase.open();
+  const db = await TestDatabase.open({ workers: 2 });
   onTestFinished(() => db.close());
   await db.run(`CREATE SOURCE s (id int, a text, b text, n int) WITH (connector = 'file', path = '${path}')
     FORMAT PLAIN ENCODE JSON`);

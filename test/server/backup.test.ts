@@ -73,7 +73,8 @@ test('a backup of a running server is served from the same data folder, without 
     stdout: expect.stringMatching(/^Copied 1 file and \d+ log objects?, .*B\.\n/),
     stderr: '',
   });
-  for (const sql of ['INSERT INTO t VALUES (4)', 'SET synchronous_commit = local', 'DELETE FROM t'])
+  // The checkpoint moves the log on, so that the tail does not start where the backup ends.
+  for (const sql of ['INSERT INTO t VALUES (4)', 'CHECKPOINT', 'SET synchronous_commit = local', 'DELETE FROM t'])
     await first.client.query(sql);
   await first.kill();
 

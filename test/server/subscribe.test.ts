@@ -249,8 +249,9 @@ function storedText(dataDir) {
     .filter((path) => statSync(path).isFile())
     .flatMap((path) => {
       const frames = [];
-      for (const input = new ByteReader(readFileSync(path), 7); input.remaining > 0; )
-        frames.push(readFrame(input, path));
+      // A journal has a page before its frames, and zeros after them.
+      const input = new ByteReader(readFileSync(path), path.includes('/journals/') ? 4096 + 7 : 7);
+      while (input.remaining > 0 && input.bytes.readInt32BE(input.position) !== 0) frames.push(readFrame(input, path));
       return frames;
     })
     .join('');
