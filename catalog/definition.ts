@@ -302,9 +302,10 @@ export interface Role extends Named {
   readonly defaults: readonly { readonly kind: string; readonly schema?: number; readonly acl: readonly Grant[] }[];
 }
 
-/** There is one, and it is defined only to hold privileges. */
+/** There is one. It holds privileges, and what ALTER SYSTEM has set. */
 export interface TheDatabase extends Named {
   readonly kind: 'database';
+  readonly workers?: number;
 }
 
 export type StoredRelation = Table | MaterializedView | Index;

@@ -1,6 +1,7 @@
 /** Reads the values of flags. A size or a time must carry its unit, so that no number is ever guessed at. */
 
 import { InvalidArgumentError } from 'commander';
+import { MAX_WORKERS } from '../types/limits.ts';
 
 type Units = Readonly<Record<string, number>>;
 
@@ -9,8 +10,6 @@ export const TIME_UNITS: Units = { ms: 1, s: 1000, m: 60_000, min: 60_000, h: 3_
 
 /** Well within the longest delay that a timer can have. */
 const MAX_TIME_MS = 24 * TIME_UNITS.h;
-
-const MAX_WORKERS = 64;
 
 export function parseText(text: string): string {
   if (text === '') throw new InvalidArgumentError('It cannot be empty.');

@@ -141,6 +141,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     sessions,
     clock,
     tuning,
+    settings: () => new Map([['workers', `${stepper.network.pool.workers}`]]),
     unlessStopped: (work) =>
       new Promise((resolve, reject) => {
         if (stopped) reject(stopped);

@@ -6,6 +6,7 @@ import type { Lsm } from '../storage/lsm/lsm.ts';
 import type { Storage } from '../storage/storage.ts';
 import type { SqlError } from '../types/errors.ts';
 import type { Links } from './links.ts';
+import type { Values } from './settings.ts';
 import type { Specs } from './specs.ts';
 import type { StatementCache } from './statement-cache.ts';
 import type { Stepper } from './steps/stepper.ts';
@@ -27,6 +28,8 @@ export interface Engine {
   readonly sessions: ReadonlyMap<number, { readonly login: number; cancel(): void; terminate(cause: SqlError): void }>;
   readonly clock: Clock;
   readonly tuning: Tuning;
+  /** The values of the settings that are the server's, and not a session's. */
+  settings(): Values;
   /** Settles as `work` does, or fails if the engine stops first. */
   unlessStopped<T>(work: Promise<T>): Promise<T>;
   newObjectId(): number;

@@ -32,10 +32,12 @@ export class SessionSettings {
   readonly #startup: State;
   readonly #listener: SessionListener;
   readonly #catalog: () => Catalog;
+  readonly #ofServer: () => Values;
   /** `lasting` is what remains after a commit: it leaves out SET LOCAL. */
   #state: SettingsMark;
 
-  constructor(values: Values, login: Role, listener: SessionListener, catalog: () => Catalog) {
+  constructor(values: Values, login: Role, listener: SessionListener, catalog: () => Catalog, ofServer: () => Values) {
+    this.#ofServer = ofServer;
     this.login = login.id;
     this.#listener = listener;
     this.#catalog = catalog;
@@ -46,11 +48,20 @@ export class SessionSettings {
       values.get('role') ?? '',
     );
     this.#state = { lasting: this.#startup, current: this.#startup };
-    for (const [name, value] of reportedChanges(undefined, this.all)) listener.parameter(name, value);
+    for (const [name, value] of reportedChanges(undefined, this.shown)) listener.parameter(name, value);
   }
 
   get all(): Values {
     return this.#state.current.values;
+  }
+
+  /** With those that tell how the server is now, which no transaction takes back. */
+  get shown(): Values {
+    return new Map([...this.all, ...this.#ofServer()]);
+  }
+
+  find(name: string): string | undefined {
+    return this.#ofServer().get(name.toLowerCase()) ?? this.all.get(name.toLowerCase());
   }
 
   /** The id of `session_user`. */

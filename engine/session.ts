@@ -77,7 +77,7 @@ export class ClientSession implements Session {
     // Until there is a block, there is no transaction to have changed the catalog.
     let catalog = (): Catalog => engine.stepper.published.catalog;
     const login = loginRole(catalog(), parameters.user);
-    this.#settings = new SessionSettings(startupValues(parameters), login, listener, () => catalog());
+    this.#settings = new SessionSettings(startupValues(parameters), login, listener, () => catalog(), engine.settings);
     this.#block = new TransactionBlock(engine, this.#settings);
     catalog = () => this.#catalog;
     this.#interrupter = new Interrupter(engine.clock);

@@ -104,6 +104,7 @@ const SETTINGS: readonly Setting[] = [
   { name: 'statement_timeout', initial: '0', parse: duration },
   { name: 'synchronous_commit', initial: 'on', parse: oneOf('on', 'local', 'off') },
   { name: 'TimeZone', initial: 'UTC', parse: canonicalZoneName, reported: true },
+  { name: 'workers', initial: '1' },
 ];
 
 const BY_NAME = new Map(SETTINGS.map((setting) => [setting.name.toLowerCase(), setting]));

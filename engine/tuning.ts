@@ -6,15 +6,14 @@ const MIB = 1024 * 1024;
 /** What the process takes before it holds any data: the runtime and its threads, the parser, the code. */
 const RUNTIME_BYTES = 160 * MIB;
 
-/** What each further thread for state takes in the same way, and how much of the budget it must have to be worth that. */
-const WORKER_BYTES = 48 * MIB;
+/** With less of the budget, a further thread for state is not worth the memory that it takes itself. */
 const MIN_BYTES_PER_WORKER = 512 * MIB;
 
 export interface Tuning {
-  /** The threads that work on views, the main one included. */
+  /** The threads that work on views, the main one included, unless ALTER SYSTEM says otherwise. */
   readonly workers: number;
-  /** Those of them that may hold state. */
-  readonly stateWorkers: number;
+  /** How many of them may hold state. */
+  readonly maxStateWorkers: number;
   /** A view is divided among them only for a backlog of this many rows, that comes in batches of at least this many. */
   readonly backlogRows: number;
   readonly largeBatchRows: number;
@@ -56,12 +55,11 @@ export interface Tuning {
 
 /** The shares leave room for the copies that a flush makes, and for garbage. */
 export function tuningFor(memoryBytes: number, workers = 1): Tuning {
-  const stateWorkers = Math.max(1, Math.min(workers, Math.floor(memoryBytes / MIN_BYTES_PER_WORKER)));
-  const usable = Math.max(memoryBytes - RUNTIME_BYTES - (stateWorkers - 1) * WORKER_BYTES, memoryBytes / 4);
+  const usable = Math.max(memoryBytes - RUNTIME_BYTES, memoryBytes / 4);
   const memtableBytes = Math.min(48 * MIB, Math.ceil(usable / 32));
   return {
     workers,
-    stateWorkers,
+    maxStateWorkers: Math.max(1, Math.floor(memoryBytes / MIN_BYTES_PER_WORKER)),
     backlogRows: 1_000_000,
     largeBatchRows: 256,
     maxSmallSteps: 256,

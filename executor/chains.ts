@@ -4,6 +4,7 @@
  */
 
 import type { StreamNode } from '../planner/stream-plan.ts';
+import { takesPartials } from './operators/aggregate/partials.ts';
 
 export interface Chain {
   /** Each feeds the next, and nothing else. */
@@ -36,9 +37,10 @@ export function chainsOf(nodes: readonly StreamNode[]): Chain[] {
   });
 }
 
-/** The chain as a plan of its own, with a leaf for each input, in their order. */
+/** The chain as a plan of its own, with a leaf for each input, in their order, and then one for any partials. */
 export function planOf({ nodes: [head, ...rest], inputs }: Chain): StreamNode[] {
-  const leaves = inputs.map(
+  const ports = takesPartials(head, inputs[0].node) ? [inputs[0], inputs[0]] : inputs;
+  const leaves = ports.map(
     ({ node: { columns, appendOnly } }, port): StreamNode => ({
       kind: 'port',
       port,

@@ -103,6 +103,8 @@ export interface Accumulator {
   /** The stored form of a slot, which knows its own length. `read` replaces what the slot held. */
   write(slot: number, out: ByteWriter): void;
   read(slot: number, input: ByteReader): void;
+  /** Adds the rows that a stored form stands for to those of the slot. */
+  absorb(slot: number, input: ByteReader): void;
   /** Roughly, the memory in use. */
   readonly bytes: number;
 }

@@ -39,7 +39,7 @@ interface Demand {
 
 export interface FeedHost {
   readonly chunkBytes: number;
-  readonly isAlone: boolean;
+  isAlone(): boolean;
   open(definition: Fed): Promise<Source>;
   /** The positions of the columns that views read. */
   positionsRead(source: number): ReadonlySet<number>;
@@ -264,7 +264,7 @@ export class Feed {
     const offset = offsetIn(positions, partition);
     if (this.error || offset >= end) return undefined;
     const from = offset > 0 ? positions[partition] : undefined;
-    const { chunkBytes: maxBytes, isAlone } = this.#host;
+    const [maxBytes, isAlone] = [this.#host.chunkBytes, this.#host.isAlone()];
     const chunk = await this.#attempt(async () =>
       this.#admission.read(
         await this.#opened(),

@@ -11,7 +11,7 @@ import { awaitBuilds } from './builds.ts';
 import { type Command, listing, type Running } from './statement.ts';
 import { dropTemporarySchema } from './temporary.ts';
 
-function textOf(node: Node | undefined): string {
+export function textOf(node: Node | undefined): string {
   const cast = match(node, 'TypeCast');
   if (cast) return `INTERVAL '${textOf(cast.arg)}'`;
   const { sval, ival, fval, boolval } = expect(node, 'A_Const');
@@ -124,7 +124,7 @@ export function show({ name = '' }: VariableShowStmt): Command {
   if (name === 'all') {
     const columns = ['name', 'setting'].map((column) => ({ name: column, type: Types.text }));
     return listing(columns, 'SHOW', ({ settings }) =>
-      [...settings.all].map(([key, value]) => [properName(key), value]),
+      [...settings.shown].map(([key, value]) => [properName(key), value]),
     );
   }
   return listing([{ name: properName(name), type: Types.text }], 'SHOW', ({ block }) => {

@@ -12,6 +12,7 @@ import { alterDefaultPrivileges, grant } from './access/grant.ts';
 import { grantRole } from './access/membership.ts';
 import { alterOwner, alterRelationOwner, dropOwned, reassignOwned } from './access/owner.ts';
 import { alterRole, createRole, dropRole, renameRole } from './access/roles.ts';
+import { alterSystem } from './alter-system.ts';
 import { checkpoint, flush } from './builds.ts';
 import { changingWith } from './changing-with.ts';
 import { discard, set, show, transactionControl } from './control.ts';
@@ -86,6 +87,7 @@ const POSTGRES: Handlers = {
   TransactionStmt: transactionControl,
   VariableSetStmt: set,
   VariableShowStmt: (node) => (node.name === 'dump' ? dump : show(node)),
+  AlterSystemStmt: alterSystem,
   DiscardStmt: discard,
   CheckPointStmt: () => checkpoint,
 };

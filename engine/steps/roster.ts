@@ -10,8 +10,9 @@ import {
   isFed,
   type Secret,
   type Source,
+  type TheDatabase,
 } from '../../catalog/definition.ts';
-import { FIRST_USER_ID } from '../../catalog/system.ts';
+import { DATABASE_ID, FIRST_USER_ID } from '../../catalog/system.ts';
 import type { Connectors } from '../../connectors/registry.ts';
 import { Scratch } from '../../executor/spill/scratch.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
@@ -91,7 +92,7 @@ export class Roster {
     this.#connectors = specs.connectors;
     this.#feedHost = {
       chunkBytes: tuning.chunkBytes,
-      isAlone: tuning.workers === 1,
+      isAlone: () => this.pool.workers === 1,
       wake,
       positionsRead: (id) => new Set([...(this.readers.get(id) ?? [])].flatMap((runner) => runner.positionsRead(id))),
       open: (definition) => specs.open(definition, this.catalog),
@@ -110,6 +111,7 @@ export class Roster {
     for (const [id, record] of progress)
       if (Object.hasOwn(record as object, 'source')) this.replicas.set(id, record as ReplicaProgress);
     for (const definition of definitions) await this.#open(definition, host, progress.get(definition.id));
+    this.#resize();
   }
 
   /**
@@ -197,6 +199,7 @@ export class Roster {
     if (!put) await this.#drop(id);
     else if (!old) await this.#open(put, host);
     else await this.#alter(put, before);
+    if (id === DATABASE_ID) this.#resize();
 
     const subject = put ?? old;
     const sources =
@@ -206,6 +209,11 @@ export class Roster {
     for (const source of sources.map((each) => this.catalog.find(each ?? 0)))
       if (source?.kind === 'source' && source.replicates) this.#noteReplica(source);
     return old ? undefined : this.runners.get(id);
+  }
+
+  #resize(): void {
+    this.pool.workers = (this.catalog.get(DATABASE_ID) as TheDatabase).workers ?? this.tuning.workers;
+    for (const runner of this.runners.values()) if (runner.division.isDivided) this.active.add(runner);
   }
 
   async #alter(put: Definition, before: Catalog): Promise<void> {

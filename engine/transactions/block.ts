@@ -58,7 +58,7 @@ export class TransactionBlock {
   setting(name: string): string | undefined {
     if (name === 'transaction_isolation') return this.transaction.isolation;
     if (name === 'transaction_read_only') return this.transaction.isReadOnly ? 'on' : 'off';
-    return this.#settings.all.get(name.toLowerCase());
+    return this.#settings.find(name);
   }
 
   save(name: string | undefined): void {

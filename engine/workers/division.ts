@@ -1,5 +1,5 @@
 /**
- * Decides whether a view runs on the main thread alone, or is divided among all workers, and moves it between the two.
+ * Decides whether a view runs on the main thread alone or is divided among all workers, and who has which key groups.
  * A move writes its chains' state back and empties their caches, so nothing but the LSM is handed over. That is worth
  * it for a backlog that is large beside those caches. A long series of small steps brings the view back, as each of
  * those pays for a trip to another thread and gains nothing.
@@ -14,6 +14,7 @@ import type { Lsm } from '../../storage/lsm/lsm.ts';
 import type { StatePart, StoredState } from '../steps/stored-state.ts';
 import type { Tuning } from '../tuning.ts';
 import { WorkerExchange } from './exchange.ts';
+import { balanced, isUneven, type Loads } from './owners.ts';
 import type { WorkerPool } from './pool.ts';
 
 /** Reading this much state back takes about as long as one row of input. */
@@ -39,6 +40,8 @@ export class Division {
   /** The ids of their nodes. */
   readonly #operators: ReadonlySet<number>;
   #exchanges: readonly WorkerExchange[] = [];
+  #workers = 1;
+  #skewedRows = 0;
   #hasInput = false;
   #smallSteps = 0;
 
@@ -69,22 +72,27 @@ export class Division {
 
   /** Call it before each batch that the view is given. A build counts as large, whatever it reads first. */
   expect(rows: number): void {
-    const { largeBatchRows, stateWorkers } = this.#host.tuning;
+    const { tuning, pool } = this.#host;
     const isFirst = !this.#hasInput;
     this.#hasInput = true;
-    if (rows < largeBatchRows) return;
+    if (rows < tuning.largeBatchRows) return;
     this.#smallSteps = 0;
-    if (isFirst && !this.isDivided && stateWorkers > 1 && this.#isWorthDividing()) this.#divide();
+    if (isFirst && !this.isDivided && pool.stateWorkers > 1 && this.#isWorthMoving()) this.#divide([]);
   }
 
   /** Call it when the dataflow has finished a step. */
   async endStep(): Promise<void> {
     this.#hasInput = false;
-    if (!this.isDivided || this.#smallSteps++ < this.#host.tuning.maxSmallSteps) return;
+    if (!this.isDivided) return;
+    const { tuning, pool } = this.#host;
+    const comesBack = pool.stateWorkers === 1 || this.#smallSteps++ >= tuning.maxSmallSteps;
+    const loads = this.#exchanges.map(({ dealer }) => dealer.loads);
+    if (!comesBack && pool.stateWorkers === this.#workers && !this.#isLopsided()) return;
     await this.writeBack();
     for (const exchange of this.#exchanges) exchange.close();
     this.#exchanges = [];
-    this.#renew(undefined);
+    if (comesBack) this.#renew(undefined);
+    else this.#divide(loads);
   }
 
   /** Call it between steps. */
@@ -103,7 +111,20 @@ export class Division {
     for (const { written } of this.#exchanges) for (const table of written) this.#state.expire(table);
   }
 
-  #isWorthDividing(): boolean {
+  /** It judges by stretches of rows, so that only a skew that is recent and lasting counts. */
+  #isLopsided(): boolean {
+    const dealers = this.#exchanges.map(({ dealer }) => dealer);
+    const rows = dealers.reduce((sum, { loads }) => loads.reduce((all, load) => all + load, sum), 0);
+    if (rows < this.#host.tuning.backlogRows) return false;
+    const isLopsided = dealers.some(({ owners, loads }) => isUneven(owners, this.#workers, loads));
+    // A skew is taken to last for as long again as it has.
+    this.#skewedRows = isLopsided ? this.#skewedRows + rows : 0;
+    if (isLopsided && this.#isWorthMoving(this.#skewedRows)) return true;
+    for (const { loads } of dealers) loads.fill(0);
+    return false;
+  }
+
+  #isWorthMoving(expectedRows = 0): boolean {
     if (this.#chains.length === 0) return false;
     const { lsm, tuning } = this.#host;
     let neededRows = tuning.backlogRows;
@@ -113,22 +134,25 @@ export class Division {
       const isLasting = typeof table === 'number' && (cache.dirtyBytes > 0 || !lsm.tree(table).isEmpty);
       neededRows += cache.bytes / CACHE_BYTES_PER_ROW + (isLasting && cache.isComplete ? COMPLETE_CACHE_ROWS : 0);
     }
-    return this.#host.backlogRows(this.#definition.id) >= neededRows;
+    return this.#host.backlogRows(this.#definition.id) + expectedRows >= neededRows;
   }
 
-  #divide(): void {
-    const { lsm, pool, tuning } = this.#host;
+  /** `loads` are by chain, where they are known. */
+  #divide(loads: readonly Loads[]): void {
+    const { lsm, pool } = this.#host;
+    const workers = pool.stateWorkers;
+    [this.#workers, this.#skewedRows] = [workers, 0];
     const { id: view, timeZone } = this.#definition;
     const cuts = new PaneCuts();
     this.#renew(cuts);
     const tables = this.#state.parts.map(({ table }) => table).filter((table) => !lsm.tree(table).isEmpty);
     const expire = this.#state.expire.bind(this.#state);
-    const host = { lsm, pool, workers: tuning.stateWorkers, fail: this.#fail, expire };
-    this.#exchanges = this.#chains.map((chain) => {
+    const host = { lsm, pool, workers, fail: this.#fail, expire };
+    this.#exchanges = this.#chains.map((chain, i) => {
       const vertices = this.#dataflow.verticesOf(chain.nodes);
       const horizons = vertices.flatMap((vertex) => vertex.horizons.map(({ from }) => from));
       const opening = { view, timeZone, nodes: store(planOf(chain)), horizons, tables, cuts: cuts.memory };
-      const exchange = new WorkerExchange(chain, vertices, opening, host);
+      const exchange = new WorkerExchange(chain, vertices, opening, { ...host, owners: balanced(workers, loads[i]) });
       this.#dataflow.divide(chain.nodes, exchange);
       return exchange;
     });

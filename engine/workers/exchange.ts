@@ -1,9 +1,13 @@
-/** On the main thread: deals one chain's input out among the workers by key group, and brings their results back. */
+/**
+ * On the main thread: deals one chain's input out among the workers by key group, and brings their results back.
+ * The rows of hot keys are pre-aggregated where that can be done, so their worker gets one for each key and batch.
+ */
 
 import { typesOf } from '../../catalog/definition.ts';
 import type { Chain } from '../../executor/chains.ts';
 import type { Exchange, Vertex } from '../../executor/dataflow.ts';
 import type { Moment } from '../../executor/horizons.ts';
+import { PARTIALS_PORT, preAggregator, takesPartials } from '../../executor/operators/aggregate/partials.ts';
 import { Packed } from '../../executor/state/packed.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
 import { Run } from '../../storage/lsm/run.ts';
@@ -12,11 +16,13 @@ import { type Batch, gather } from '../../types/batch.ts';
 import { asBuffer, NO_BYTES } from '../../types/bytes.ts';
 import { alone, type Parcel, parcelOf, revived } from '../../types/cloning.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
-import { KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
 import { ascending, keyWriter } from '../../types/key.ts';
 import { errorOf } from '../../types/threads.ts';
+import { viewContext } from '../context.ts';
 import type { StatePart } from '../steps/stored-state.ts';
+import { Dealer } from './dealer.ts';
 import { type FromShard, MAX_WAITING_BATCHES, type Opening, type Report, type Task } from './messages.ts';
+import type { Owners } from './owners.ts';
 import type { ShardLink, WorkerPool } from './pool.ts';
 import { answerReads } from './reads.ts';
 
@@ -24,6 +30,7 @@ export interface ExchangeHost {
   readonly lsm: Lsm;
   readonly pool: WorkerPool;
   readonly workers: number;
+  readonly owners: Owners;
   /** Takes entries for the view's errors. */
   fail(entries: Buffer): void;
   /** The table must be dropped once every worker has finished the step. */
@@ -43,6 +50,7 @@ interface Remote {
 export class WorkerExchange implements Exchange {
   /** The tables that the others have written to, and not let go. */
   readonly written = new Set<TableId>();
+  readonly dealer: Dealer;
   readonly #host: ExchangeHost;
   readonly #vertices: readonly Vertex[];
   /** By port. */
@@ -51,14 +59,16 @@ export class WorkerExchange implements Exchange {
   readonly #remotes: readonly Remote[];
   /** By relation, those that the others were last told. */
   #watermarks: ReadonlyMap<number, number>;
-  /** By worker, its rows of the batch at hand. */
-  #rows: Int32Array[] = [];
+  readonly #preAggregate: ((batch: Batch) => Batch) | undefined;
   #news: Deferred | undefined;
   #failure: { readonly cause: unknown } | undefined;
 
   constructor({ nodes, inputs }: Chain, vertices: readonly Vertex[], opening: Opening, host: ExchangeHost) {
     const horizons = nodes.flatMap(({ limits = [] }) => limits.map(({ horizon }) => horizon));
     const frontiers = horizons.flatMap((horizon) => ('frontier' in horizon ? horizon.frontier : []));
+    const [[head], [{ node: input }]] = [nodes, inputs];
+    if (takesPartials(head, input)) this.#preAggregate = preAggregator(head, input, viewContext(opening.timeZone));
+    this.dealer = new Dealer(host.owners, host.workers, this.#preAggregate !== undefined);
     this.#host = host;
     this.#vertices = vertices;
     this.#keys = inputs.map(({ node, key }) => new Packed(keyWriter(typesOf(node), ascending(key))));
@@ -75,13 +85,16 @@ export class WorkerExchange implements Exchange {
   }
 
   scatter(port: number, batch: Batch): Batch {
-    const counts = this.#deal(this.#keys[port].fill(batch));
+    const { plain, hot } = this.dealer.deal(this.#keys[port].fill(batch));
     for (const [i, remote] of this.#remotes.entries()) {
-      if (counts[i + 1] === 0) continue;
-      remote.hasInput = true;
-      this.#give(remote, { kind: 'push', port, parcel: parcelOf(batch, this.#rows[i + 1], counts[i + 1]) });
+      const [{ rows, count }, many] = [plain[i + 1], hot[i + 1]];
+      remote.hasInput ||= count + many.count > 0;
+      if (count > 0) this.#give(remote, { kind: 'push', port, parcel: parcelOf(batch, rows, count) });
+      const partials = many.count > 0 && this.#preAggregate?.(gather(batch, many.rows, many.count));
+      if (partials) this.#give(remote, { kind: 'push', port: PARTIALS_PORT, parcel: parcelOf(partials) });
+      if (partials) this.#vertices[0].rowsIn += many.count - partials.length;
     }
-    return counts[0] === batch.length ? batch : gather(batch, this.#rows[0], counts[0]);
+    return plain[0].count === batch.length ? batch : gather(batch, plain[0].rows, plain[0].count);
   }
 
   finish({ watermark }: Moment): void {
@@ -119,19 +132,6 @@ export class WorkerExchange implements Exchange {
 
   close(): void {
     for (const { link } of this.#remotes) link.close();
-  }
-
-  /** Each worker has a range of key groups. Returns how many rows each gets. */
-  #deal({ hashes, length }: Packed): Int32Array {
-    const { workers } = this.#host;
-    if ((this.#rows[0]?.length ?? 0) < length)
-      this.#rows = Array.from({ length: workers }, () => new Int32Array(length));
-    const [rows, counts] = [this.#rows, new Int32Array(workers)];
-    for (let row = 0; row < length; row++) {
-      const worker = ((keyGroupOf(hashes[row]) * workers) / KEY_GROUPS) | 0;
-      rows[worker][counts[worker]++] = row;
-    }
-    return counts;
   }
 
   #give(remote: Remote, task: Task): void {

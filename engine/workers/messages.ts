@@ -53,8 +53,8 @@ export type FromShard =
   | { readonly kind: 'done' }
   | { readonly kind: 'failed'; readonly fault: Fault };
 
-/** `review` comes between steps, when state may be evicted. */
-export type ToWorker = (ToShard & { readonly shard: number }) | { readonly kind: 'review' };
+/** `review` comes between steps, when state may be evicted. It gives the worker's share of the memory for that. */
+export type ToWorker = (ToShard & { readonly shard: number }) | { readonly kind: 'review'; readonly poolBytes: number };
 
 export type FromWorker = FromShard & {
   readonly shard: number;

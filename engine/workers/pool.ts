@@ -11,6 +11,8 @@ import type { Tuning } from '../tuning.ts';
 import type { FromShard, FromWorker, Opening, ToShard, ToWorker } from './messages.ts';
 
 const IDLE_EXIT_MS = 10_000;
+/** What a thread takes before it holds any state. */
+const THREAD_BYTES = 48 * 1024 * 1024;
 
 export interface WorkerLink {
   post(message: ToWorker): void;
@@ -67,6 +69,8 @@ interface Member {
 }
 
 export class WorkerPool {
+  /** The main thread is one of them. Divided views follow a change when they next end a step. */
+  workers: number;
   readonly #options: PoolOptions;
   /** By number. The main thread is worker zero. */
   readonly #members = new Map<number, Member>();
@@ -75,12 +79,17 @@ export class WorkerPool {
 
   constructor(options: PoolOptions) {
     this.#options = options;
+    this.workers = options.tuning.workers;
   }
 
-  /** The memory that their state takes. */
+  get stateWorkers(): number {
+    return Math.min(this.workers, this.#options.tuning.maxStateWorkers);
+  }
+
+  /** The memory that they take. */
   get stateBytes(): number {
     let bytes = 0;
-    for (const { stateBytes } of this.#members.values()) bytes += stateBytes;
+    for (const { stateBytes } of this.#members.values()) bytes += THREAD_BYTES + stateBytes;
     return bytes;
   }
 
@@ -109,7 +118,7 @@ export class WorkerPool {
   /** Call it between steps. */
   review(): void {
     for (const member of this.#members.values()) {
-      if (member.wasUsed) member.link.post({ kind: 'review' });
+      if (member.wasUsed) member.link.post({ kind: 'review', poolBytes: this.#shareBytes });
       member.wasUsed = false;
     }
   }
@@ -119,10 +128,14 @@ export class WorkerPool {
     for (const worker of this.#members.keys()) this.#stop(worker);
   }
 
+  get #shareBytes(): number {
+    return Math.max(0, this.#options.tuning.poolBytes - (this.stateWorkers - 1) * THREAD_BYTES) / this.stateWorkers;
+  }
+
   #start(worker: number): Member {
     const { tuning, startWorker, onFailure } = this.#options;
     const link = startWorker(
-      tuning,
+      { ...tuning, poolBytes: this.#shareBytes },
       (message) => {
         member.stateBytes = message.stateBytes;
         if (!this.#isClosed) member.listeners.get(message.shard)?.(message);

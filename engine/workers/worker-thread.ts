@@ -12,5 +12,5 @@ const trimGarbage = garbageBound();
 
 port.on('message', (message: ToWorker) => {
   receive(message);
-  if (message.kind === 'review') trimGarbage(tuning.poolBytes / tuning.stateWorkers / 2);
+  if (message.kind === 'review') trimGarbage(message.poolBytes / 2);
 });

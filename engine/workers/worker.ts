@@ -8,19 +8,21 @@ import { Shard } from './shard.ts';
 
 /** Returns what takes its messages. */
 export function createWorker(tuning: Tuning, send: (message: FromWorker) => void): (message: ToWorker) => void {
-  const budget = new StateBudget({ ...tuning, poolBytes: tuning.poolBytes / tuning.stateWorkers }, () => 0);
+  const share = { ...tuning };
+  const budget = new StateBudget(share, () => 0);
   const shards = new Map<number, Shard>();
   /** Since the last review. */
   const used = new Set<Shard>();
 
-  function review(): void {
+  function review(poolBytes: number): void {
+    share.poolBytes = poolBytes;
     budget.review([...used].flatMap(({ state }) => Array.from(state.caches, ({ cache }) => cache)));
     for (const shard of used) shard.report();
     used.clear();
   }
 
   return (message) => {
-    if (message.kind === 'review') return review();
+    if (message.kind === 'review') return review(message.poolBytes);
     const id = message.shard;
     const reply = (body: FromShard): void => send({ ...body, shard: id, stateBytes: budget.bytes });
     if (message.kind === 'open') {

@@ -93,9 +93,13 @@ export class DecimalSums implements SlotState {
   read(slot: number, input: ByteReader): void {
     for (const sums of this.#dense) sums?.set(slot, 0, 0);
     this.#sparse.delete(slot);
+    this.absorb(slot, input);
+  }
+
+  absorb(slot: number, input: ByteReader): void {
     for (let left = input.varint(); left > 0; left--) {
       const scale = input.varint();
-      if (scale < DENSE_SCALES) this.atScale(scale).read(slot, input);
+      if (scale < DENSE_SCALES) this.atScale(scale).absorb(slot, input);
       else this.#addSparse(slot, { scale, count: input.signedVarint(), sum: readInteger(input) });
     }
   }

@@ -131,6 +131,10 @@ export class FloatSums implements SlotState {
     this.#set(slot, { mantissa: BigInt(readInteger(input)), exponent: input.signedVarint() });
   }
 
+  absorb(slot: number, input: ByteReader): void {
+    this.#carry(slot, { mantissa: BigInt(readInteger(input)), exponent: input.signedVarint() });
+  }
+
   get bytes(): number {
     return this.#partials.byteLength + 3 * this.#carries.size * MAP_ENTRY_BYTES;
   }

@@ -81,6 +81,12 @@ export class IntegerSums implements SlotState {
     this.set(slot, input.signedVarint(), readInteger(input));
   }
 
+  absorb(slot: number, input: ByteReader): void {
+    const count = this.count(slot) + input.signedVarint();
+    this.add(slot, readInteger(input), 1);
+    this.#cells[2 * slot] = count;
+  }
+
   get bytes(): number {
     return this.#cells.byteLength + this.#carries.size * MAP_ENTRY_BYTES;
   }

@@ -21,6 +21,9 @@ export function accumulator(parts: readonly SlotState[], methods: Pick<Accumulat
     read(slot, input) {
       for (const part of parts) part.read(slot, input);
     },
+    absorb(slot, input) {
+      for (const part of parts) part.absorb(slot, input);
+    },
     get bytes() {
       return parts.reduce((sum, part) => sum + part.bytes, 0);
     },
@@ -64,6 +67,10 @@ export class Counters implements SlotState {
 
   read(slot: number, input: ByteReader): void {
     for (let i = 0; i < this.#width; i++) this.counts[slot * this.#width + i] = input.signedVarint();
+  }
+
+  absorb(slot: number, input: ByteReader): void {
+    for (let i = 0; i < this.#width; i++) this.counts[slot * this.#width + i] += input.signedVarint();
   }
 
   get bytes(): number {
@@ -113,6 +120,10 @@ export class Tallies implements SlotState {
   read(slot: number, input: ByteReader): void {
     this.#entryCount -= this.#bySlot.get(slot)?.size ?? 0;
     this.#bySlot.delete(slot);
+    this.absorb(slot, input);
+  }
+
+  absorb(slot: number, input: ByteReader): void {
     let key = 0;
     for (let left = input.varint(); left > 0; left--) {
       key += input.varint();

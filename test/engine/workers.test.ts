@@ -1,6 +1,7 @@
 /** Views that are divided among workers. The fuzzer, the tests of event time and the simulation run divided too. */
 
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { balanced, isUneven } from '../../engine/workers/owners.ts';
 import { startThread } from '../../engine/workers/pool.ts';
 import { chainsOf } from '../../executor/chains.ts';
 import { PaneCuts } from '../../executor/state/pane-cuts.ts';
@@ -103,8 +104,8 @@ test('workers that want different panes get ones that do not overlap', () => {
 });
 
 test.each([
-  ['two threads', { stateWorkers: 2 }, startThread],
-  ['five workers', { stateWorkers: 5 }, undefined],
+  ['two threads', { workers: 2 }, startThread],
+  ['five workers', { workers: 5 }, undefined],
   ['three workers with no memory', { ...TINY, batchRows: 64, scanRows: 64, memtableBytes: 2 ** 16 }, undefined],
 ])(
   '%s give the answers of the query, through checkpoints and crashes',
@@ -125,8 +126,8 @@ test.each([
 
 test('operators count the same rows however many workers share them, and DROP frees the state of all', async () => {
   const counts = [];
-  for (const stateWorkers of [1, 4]) {
-    const { db } = await open({ ...DIVIDED, stateWorkers, maxSmallSteps: 1000 });
+  for (const workers of [1, 4]) {
+    const { db } = await open({ ...DIVIDED, workers, maxSmallSteps: 1000 });
     await makeViews(db);
     await db.run(bids(1, 500));
     counts.push(await db.rows('SELECT relation, id, rows_in, rows_out, state_bytes > 0 FROM freshet.operators'));
@@ -178,7 +179,7 @@ test('one row may match more than can wait between threads, on its way to anothe
 
 test('only a backlog divides a view, small steps bring it back, and then the worker ends', async () => {
   const clock = manualClock();
-  const { db, sent, links } = await open({ stateWorkers: 2, backlogRows: 1000, maxSmallSteps: 5 }, { clock });
+  const { db, sent, links } = await open({ workers: 2, backlogRows: 1000, maxSmallSteps: 5 }, { clock });
   await db.run('CREATE MATERIALIZED VIEW few AS SELECT kind, count(*) FROM items GROUP BY 1');
   expect(sent).toEqual([]);
   await db.run(bids(1, 3000));
@@ -200,4 +201,80 @@ test('the death of a worker stops the database, which loses nothing', async () =
   expect((await db.database.failure).message).toBe('a worker thread has died: out of memory');
   await db.crash();
   await expectCurrent(db);
+});
+
+test('the rows of a hot key reach its worker pre-aggregated, and give the same answers', async () => {
+  const received = [];
+  const start = (...given) => {
+    const link = workersHere()(...given);
+    return { ...link, post: (message) => received.push(message.parcel?.length ?? 0) && link.post(message) };
+  };
+  const { db } = await open({ ...DIVIDED, maxSmallSteps: 1000 }, { start });
+  const queries = [
+    `SELECT item % 6, window_end, count(*), min(note), max(price), avg(price) FILTER (WHERE item > 50), sum(price::float8),
+       stddev(item), approx_count_distinct(note) FROM TUMBLE(bids, at, INTERVAL '1 hour') GROUP BY 1, 2`,
+    'SELECT kind, count(*), sum(id), bit_xor(id) FROM items GROUP BY 1',
+  ];
+  for (const [i, query] of queries.entries()) await db.run(`CREATE MATERIALIZED VIEW v${i} (a, b, c, d) AS ${query}`);
+  await db.run(bids(1, 8000));
+  await db.run("UPDATE items SET id = id + 1000 WHERE id % 2 = 0; DELETE FROM items WHERE kind = 'kind 3'");
+  for (const [i, query] of queries.entries())
+    expect((await db.rows(`TABLE v${i}`)).sort()).toEqual((await db.rows(query)).sort());
+  const total = received.reduce((sum, rows) => sum + rows);
+  expect(total).toBeGreaterThan(0);
+  expect(total).toBeLessThan(400);
+});
+
+test('a hot key group gets a worker to itself', () => {
+  const loads = new Float64Array(256).fill(10).fill(5000, 7, 8);
+  const owners = balanced(3, loads);
+  expect(owners.filter((worker) => worker === owners[7])).toHaveLength(1);
+  expect([isUneven(balanced(3), 3, loads.with(7, 1000)), isUneven(owners, 3, loads)]).toEqual([true, false]);
+});
+
+test('a lasting skew moves key groups, and an even load does not', async () => {
+  const tuning = { ...DIVIDED, workers: 2, backlogRows: 2000, maxSmallSteps: 1000, poolBytes: 0 };
+  const { db, sent } = await open(tuning);
+  const query = 'SELECT item, count(DISTINCT note) FROM bids GROUP BY 1';
+  await db.run(bids(1, 6000));
+  await db.run(`CREATE MATERIALIZED VIEW v AS ${query}`);
+  await db.run(bids(6001, 12_000));
+  const openings = () => sent.filter((kind) => kind === 'open').length;
+  expect(openings()).toBe(1);
+  for (let round = 0; round < 6; round++)
+    await db.run(bids(12_001, 14_200).replace('i * 7 % 220', 'CASE WHEN i % 2 = 0 THEN 5 ELSE i * 7 % 220 END'));
+  expect(openings()).toBe(2);
+  expect((await db.rows('TABLE v')).sort()).toEqual((await db.rows(query)).sort());
+});
+
+test('ALTER SYSTEM changes the workers between two steps, rewrites no file, and outlasts a restart', async () => {
+  const clock = manualClock();
+  const { db, links } = await open({ ...DIVIDED, workers: 2, maxSmallSteps: 1000 }, { clock });
+  const files = async () => (await db.options.store.list('files')).sort();
+  await makeViews(db);
+  for (const [i, workers] of [5, 3, 1, 4].entries()) {
+    await db.run(`${bids(i * 300 + 1, i * 300 + 300)}`);
+    await db.run('CHECKPOINT');
+    const before = await files();
+    await db.run(`ALTER SYSTEM SET workers = ${workers}`);
+    expect([await db.rows('SHOW workers'), await files()]).toEqual([[[`${workers}`]], before]);
+    await db.run(bids(i * 300 + 300, i * 300 + 300));
+    await clock.advance(10_000);
+    expect(links.filter(({ isStopped }) => !isStopped)).toHaveLength(workers - 1);
+    await expectCurrent(db);
+  }
+  await db.crash();
+  expect(await db.rows('SHOW workers')).toEqual([['4']]);
+  await db.run('ALTER SYSTEM RESET workers');
+  expect(await db.rows("SELECT setting FROM pg_settings WHERE name = 'workers'")).toEqual([['2']]);
+});
+
+test.each([
+  ['ALTER SYSTEM SET workers = 0', '22023'],
+  ['ALTER SYSTEM SET workers = 2, 3', '22023'],
+  ["ALTER SYSTEM SET work_mem = '1GB'", '0A000'],
+  ['SET workers = 2', '55P02'],
+  ['CREATE ROLE guest; SET ROLE guest; ALTER SYSTEM SET workers = 2', '42501'],
+])('%s is refused', async (sql, code) => {
+  await expect((await open({})).db.run(sql)).rejects.toMatchObject({ code });
 });

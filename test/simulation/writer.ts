@@ -26,7 +26,7 @@ function randomSettings(chance: Chance): Pick<DatabaseOptions, 'tuning' | 'check
     .map(([key, tiny]) => [key, tiny * chance.pick([1, 1, 4, 16])]);
   const workers = chance.odds(0.5) && {
     ...DIVIDED,
-    stateWorkers: chance.between(2, 4),
+    workers: chance.between(2, 4),
     maxSmallSteps: chance.pick([0, 3, 1000]),
   };
   return {

@@ -23,4 +23,4 @@ export function workersHere(later: (deliver: () => void) => void = queueMicrotas
 }
 
 /** Every view is divided at its first row, and comes back to the main thread every few steps. */
-export const DIVIDED = { stateWorkers: 3, backlogRows: -Infinity, largeBatchRows: 1, maxSmallSteps: 1 };
+export const DIVIDED = { workers: 3, maxStateWorkers: 64, backlogRows: -Infinity, largeBatchRows: 1, maxSmallSteps: 1 };

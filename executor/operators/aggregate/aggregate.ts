@@ -8,7 +8,7 @@ import { methodOf } from '../../../planner/plan.ts';
 import type { NodeOf } from '../../../planner/stream-plan.ts';
 import { type Batch, gather, pickColumns, rowAt, select, unitWeights } from '../../../types/batch.ts';
 import { ByteReader, ByteWriter } from '../../../types/bytes.ts';
-import { type Column, newColumn, PLAIN, TextColumn, type ValueColumn } from '../../../types/column.ts';
+import { type Column, newColumn, TextColumn } from '../../../types/column.ts';
 import type { Row } from '../../../types/datum.ts';
 import { SqlError } from '../../../types/errors.ts';
 import { ascending, keyWriter } from '../../../types/key.ts';
@@ -21,6 +21,8 @@ import { Packed } from '../../state/packed.ts';
 import { type Operator, type OperatorContext, type Output, silently } from '../operator.ts';
 import { type Aggregator, createAggregator } from './aggregators.ts';
 import { Emitted } from './emitted.ts';
+import { filteredWeights } from './filters.ts';
+import { PARTIALS_PORT } from './partials.ts';
 
 const GROUPS = 0;
 
@@ -47,9 +49,9 @@ export class Aggregate implements Operator {
   readonly #old: RowCollector;
   readonly #isTouched = new NumberSet();
   #touched: Touched[] = [];
-  /** These serve batch after batch, and so stay in the processor's cache. The weights are by the column of a FILTER. */
+  /** It serves batch after batch, and so stays in the processor's cache. */
   #firsts = new Int32Array(0);
-  readonly #passed = new Map<number, Float64Array>();
+  readonly #weightsOf: (batch: Batch) => Float64Array[];
 
   constructor(node: NodeOf<'aggregate'>, context: OperatorContext) {
     const space = context.state(node);
@@ -63,6 +65,7 @@ export class Aggregate implements Operator {
     this.#context = context;
     this.#keys = new Packed(keyWriter(typesOf(context.inputs[0]), ascending(node.groups)));
     this.#groups = groups;
+    this.#weightsOf = filteredWeights(node.calls);
     this.#emitted = groups.keep(() => new Emitted());
     this.#aggregators = node.calls.map((call, i) =>
       createAggregator(call, { ...context, groups, space, part: GROUPS + 1 + i, tieColumns }),
@@ -75,8 +78,8 @@ export class Aggregate implements Operator {
     this.#old = new RowCollector(this.#resultTypes);
   }
 
-  push(_: number, batch: Batch): Output {
-    return silently(this.#update(batch));
+  push(port: number, batch: Batch): Output {
+    return silently(port === PARTIALS_PORT ? this.#absorb(batch) : this.#update(batch));
   }
 
   async *finish(): AsyncGenerator<Batch> {
@@ -100,21 +103,20 @@ export class Aggregate implements Operator {
     const keys = this.#keys.fill(batch);
     const slots = await this.#groups.slots(keys);
     this.#count(batch, slots);
-    const filtered = new Map<number | undefined, Float64Array>([[undefined, batch.weights]]);
-    for (const [i, { filter }] of this.#node.calls.entries()) {
-      const weights = filtered.get(filter?.id) ?? this.#passing(batch, filter?.id ?? 0);
-      filtered.set(filter?.id, weights);
+    for (const [i, weights] of this.#weightsOf(batch).entries()) {
       const updating = this.#aggregators[i].update({ batch, keys, slots, weights });
       if (updating) await updating;
     }
   }
 
-  #passing({ length, weights, columns }: Batch, filter: number): Float64Array {
-    const { tags, numbers } = columns[filter] as ValueColumn;
-    const passed = withRoom(this.#passed.get(filter) ?? new Float64Array(0), length);
-    this.#passed.set(filter, passed);
-    for (let row = 0; row < length; row++) passed[row] = tags[row] === PLAIN ? weights[row] * numbers[row] : 0;
-    return passed;
+  async #absorb(partials: Batch): Promise<void> {
+    const slots = await this.#groups.slots(this.#keys.fill(partials));
+    const { bytes, starts } = partials.columns.at(-1) as TextColumn;
+    this.#count(partials, slots);
+    for (let row = 0; row < partials.length; row++) {
+      const input = new ByteReader(bytes, starts[row]);
+      for (const aggregator of this.#aggregators) aggregator.absorb?.(slots[row], input);
+    }
   }
 
   #count(batch: Batch, slots: Int32Array): void {

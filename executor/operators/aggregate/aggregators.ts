@@ -1,13 +1,16 @@
 /** The ways to keep one aggregate call up to date for all groups, from the cheapest to the most general. */
 
 import { typesOf } from '../../../catalog/definition.ts';
-import type { Accumulator, Call, Occurrence } from '../../../functions/definition.ts';
+import type { Accumulator, Call, CallContext, Occurrence } from '../../../functions/definition.ts';
 import { type AggregateCall, methodOf } from '../../../planner/plan.ts';
+import type { StreamNode } from '../../../planner/stream-plan.ts';
 import { type Batch, batchOf, rowsOf } from '../../../types/batch.ts';
+import type { ByteReader } from '../../../types/bytes.ts';
 import { codecOf } from '../../../types/codecs.ts';
 import { NULL } from '../../../types/column.ts';
 import type { Datum, Row } from '../../../types/datum.ts';
 import { forEach, type Soon } from '../../../types/deferred.ts';
+import { assert } from '../../../types/errors.ts';
 import { ascending, type KeyPart, type KeyWriter, keyWriter } from '../../../types/key.ts';
 import { RowCollector, rowWriter } from '../../../types/row.ts';
 import { withRoom } from '../../state/arrays.ts';
@@ -34,6 +37,8 @@ export type Results = (index: number, direct: Row) => Datum;
 
 export interface Aggregator {
   update(input: Grouped): Soon<void>;
+  /** Only if `isAccumulated`. */
+  absorb?(slot: number, input: ByteReader): void;
   /** `slots` have all been updated in this step. */
   results(slots: Int32Array): Soon<Results>;
 }
@@ -47,25 +52,34 @@ export interface AggregatorContext extends OperatorContext {
   readonly tieColumns: readonly number[];
 }
 
+function useOf(call: AggregateCall, context: CallContext): Call {
+  return { args: [...call.direct, ...call.args].map((arg) => arg.type), result: call.column.type, context };
+}
+
+/** Whether an accumulator is all that the call keeps. */
+export function isAccumulated(call: AggregateCall, input: StreamNode): boolean {
+  const { kind } = methodOf(call.fn);
+  return kind === 'extreme' ? input.appendOnly : kind === 'accumulate' && !call.distinct;
+}
+
+/** Not for a call that collects. */
+export function accumulatorOf(call: AggregateCall, context: CallContext): Accumulator {
+  const method = methodOf(call.fn);
+  assert(method.kind !== 'collect', 'the call has an accumulator');
+  if (method.kind === 'extreme') return new BestSoFar(call.args[0].type, method.descending);
+  return method.create(useOf(call, context));
+}
+
 export function createAggregator(call: AggregateCall, context: AggregatorContext): Aggregator {
   const method = methodOf(call.fn);
-  const use: Call = {
-    args: [...call.direct, ...call.args].map((arg) => arg.type),
-    result: call.column.type,
-    context: context.call,
-  };
+  const create = (): Accumulator => accumulatorOf(call, context.call);
+  if (isAccumulated(call, context.inputs[0])) return accumulating(call, context.groups.keep(create));
   switch (method.kind) {
     case 'collect':
-      return collecting(call, context, method.bind(use));
+      return collecting(call, context, method.bind(useOf(call, context.call)));
     case 'extreme':
-      if (!context.inputs[0].appendOnly) return ranked(call, context, method.descending);
-      return accumulating(
-        call,
-        context.groups.keep(() => new BestSoFar(call.args[0].type, method.descending)),
-      );
+      return ranked(call, context, method.descending);
     case 'accumulate': {
-      const create = (): Accumulator => method.create(use);
-      if (!call.distinct) return accumulating(call, context.groups.keep(create));
       // An accumulator that was given 1.0 cannot be relieved of 1.00.
       const isLoose = call.args.some((arg) => codecOf(arg.type).loose) && !call.fn.startsWith('count(');
       return isLoose
@@ -84,6 +98,7 @@ function accumulating({ args }: AggregateCall, kept: Kept<Accumulator>): Aggrega
         weights,
         batch.length,
       ),
+    absorb: (slot, input) => kept.current.absorb(slot, input),
     results: (slots) => (index) => kept.current.result(slots[index]),
   };
 }

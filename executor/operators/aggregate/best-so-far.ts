@@ -64,6 +64,10 @@ export class BestSoFar implements Accumulator {
     this.#replace(slot, null, input.byte() === 0 ? null : this.#codec.read(input));
   }
 
+  absorb(slot: number, input: ByteReader): void {
+    if (input.byte() !== 0) this.#offer(slot, this.#codec.read(input));
+  }
+
   #offer(slot: number, value: Value): void {
     const best = this.#best.get(slot);
     const order = best === null ? -1 : this.#codec.compare(value, best) * this.#sign;

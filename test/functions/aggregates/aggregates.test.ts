@@ -134,7 +134,11 @@ describe('accumulators', () => {
         for (let slot = 0; slot < GROUPS; slot++) state.accumulator.read((slot + shift) % GROUPS, input);
         expect(input.remaining).toBe(0);
       }
-      state.update(all.slice(at + 3 * GROUPS, at + 8 * GROUPS));
+      state.update(all.slice(at + 3 * GROUPS, at + 5 * GROUPS));
+      const partial = start(aggregate, types);
+      partial.accumulator.reserve(GROUPS);
+      partial.update(all.slice(at + 5 * GROUPS, at + 8 * GROUPS));
+      for (let slot = 0; slot < GROUPS; slot++) state.accumulator.absorb(slot, new ByteReader(partial.stored(slot)));
     }
 
     const fresh = start(aggregate, types);
