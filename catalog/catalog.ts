@@ -15,11 +15,17 @@ import { SYSTEM_OBJECTS } from './system.ts';
 
 export type CatalogEdit = { readonly put: Definition } | { readonly drop: number };
 
+/** The edits that take back the drafts among these. */
+export function discardsOf(definitions: readonly Definition[]): CatalogEdit[] {
+  return definitions.flatMap(({ id, draft }) => (!draft ? [] : draft.hides ? { put: draft.hides } : { drop: id }));
+}
+
 export class Catalog {
   static readonly initial: Catalog = new Catalog(new Map(SYSTEM_OBJECTS.map((object) => [object.id, object])));
 
   readonly #upstreams = new Map<number, readonly Definition[]>();
   readonly #byId: ReadonlyMap<number, Definition>;
+  #committed: Catalog | undefined;
   #byName: Map<string, Definition[]> | undefined;
   #byParent: Map<number, Definition[]> | undefined;
   #byDependency: Map<number, Definition[]> | undefined;
@@ -36,6 +42,12 @@ export class Catalog {
       else byId.delete(edit.drop);
     }
     return new Catalog(byId);
+  }
+
+  /** As sessions see it. */
+  get withoutDrafts(): Catalog {
+    this.#committed ??= this.apply(discardsOf(this.all()));
+    return this.#committed;
   }
 
   /** Oldest first. */
@@ -117,6 +129,13 @@ export class Catalog {
       this.#upstreams.set(id, found);
     }
     return found;
+  }
+
+  /** All that depend on the object, however indirectly. */
+  downstream(id: number): Definition[] {
+    const ids = new Set([id]);
+    for (const next of ids) for (const dependent of this.dependents(next)) ids.add(dependent.id);
+    return [...ids].slice(1).map((next) => this.get(next));
   }
 
   /** For messages: qualified unless it is in `public`. */

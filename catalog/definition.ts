@@ -1,7 +1,7 @@
 /** What the catalog knows about each object. Definitions are stored as JSON, and replaced whole when they change. */
 
 import type { KeyPart } from '../types/key.ts';
-import { type EnumType, type Field, type RecordType, type SqlType, Types } from '../types/type.ts';
+import { type EnumType, type Field, type RecordType, type SqlType, sameType, Types } from '../types/type.ts';
 
 /** An expression or a plan in its stored form, which only the planner reads. */
 export type Stored = string;
@@ -62,6 +62,18 @@ interface Named {
   readonly owner?: number;
   /** Without it, what is usual for its kind. */
   readonly acl?: readonly Grant[];
+  readonly draft?: Draft;
+}
+
+/**
+ * A draft runs ahead of the commit that it is for, so that a replacement is ready by then. Sessions do not see it, and
+ * it outlives neither its transaction nor the process.
+ */
+export interface Draft {
+  /** The id of the view or index that it is to become. */
+  readonly of?: number;
+  /** The committed definition of the same id. */
+  readonly hides?: Definition;
 }
 
 export interface ColumnDefinition extends Field {
@@ -98,6 +110,8 @@ interface Maintained {
   readonly plan: Stored;
   /** The session's when it was made: its answers must not depend on who reads it. */
   readonly timeZone: string;
+  /** Set once it has been replaced: the id under which its rows and state are stored. */
+  readonly home?: number;
 }
 
 /** Where a credential is to be found. A sealed one is encrypted, in base64. */
@@ -327,6 +341,10 @@ export function hasDataflow(definition: Definition): definition is Dataflowing {
   return 'plan' in definition;
 }
 
+export function homeOf(definition: Definition): number {
+  return ('home' in definition && definition.home) || definition.id;
+}
+
 /** A source or a table whose records a connector reads by range. */
 export type Fed = (Source | Table) & { readonly connection: Connection; readonly timeZone: string };
 
@@ -355,4 +373,9 @@ export function shifted(frontier: Frontier, by: number): Frontier {
 
 export function typesOf(relation: { readonly columns: readonly Field[] }): SqlType[] {
   return relation.columns.map((column) => column.type);
+}
+
+/** Where two lists have a column of the same name and type. */
+export function commonPositions(a: readonly Field[], b: readonly Field[]): number[] {
+  return [...a.keys()].filter((i) => a[i].name === b[i]?.name && sameType(a[i].type, b[i].type));
 }

@@ -64,7 +64,7 @@ export const STATUS_TABLES = {
     late: int8,
     watermark: text,
   }),
-  views: table(15003, 'views', { ...status, state_bytes: int8 }),
+  views: table(15003, 'views', { ...status, state_bytes: int8, progress: float8 }),
   sinks: table(15004, 'sinks', status),
   operators: table(15005, 'operators', {
     relation: text,

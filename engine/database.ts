@@ -1,5 +1,6 @@
 /** Opens a database: takes over its store, recovers, and hands out sessions until it is closed or fails. */
 
+import { discardsOf } from '../catalog/catalog.ts';
 import { verifierOf } from '../catalog/password.ts';
 import { SUPERUSER_NAME } from '../catalog/system.ts';
 import type { Connectors } from '../connectors/registry.ts';
@@ -18,7 +19,7 @@ import { Links } from './links.ts';
 import { ClientSession } from './session.ts';
 import { Specs } from './specs.ts';
 import { StatementCache } from './statement-cache.ts';
-import { temporaryOwner, temporarySchemaName } from './statements/temporary.ts';
+import { isTransient, temporaryOwner, temporarySchemaName } from './statements/temporary.ts';
 import { ID_STRIDE } from './steps/roster.ts';
 import { EPOCH_SPAN, Stepper } from './steps/stepper.ts';
 import { Locks } from './transactions/locks.ts';
@@ -174,11 +175,9 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
 
   onPublished = (active) => links.review(engine, active);
   onPublished([]);
-  const transient = stepper.published.catalog
-    .all()
-    .filter((view) => view.kind === 'materialized view' && view.isTransient);
-  if (transient.length > 0)
-    await engine.unlessStopped(stepper.commit({ edits: transient.map(({ id }) => ({ drop: id })), writes: [] }, 'off'));
+  const all = stepper.published.withDrafts.all();
+  const edits = [...discardsOf(all), ...all.filter(isTransient).map(({ id }) => ({ drop: id }))];
+  if (edits.length > 0) await engine.unlessStopped(stepper.commit({ edits, writes: [] }, 'off'));
 
   const schemas = stepper.published.catalog.all().filter(({ kind }) => kind === 'schema');
   await Promise.all(schemas.flatMap(({ name }) => temporaryOwner(name) ?? []).map(discardTemporary));

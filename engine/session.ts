@@ -29,7 +29,7 @@ import { millisecondsOf, startupValues } from './settings.ts';
 import { guardedAgainstStalls } from './stalls.ts';
 import { basisOf, PreparedStatement } from './statement-cache.ts';
 import { argumentsOf } from './statements/arguments.ts';
-import { awaitBuilds } from './statements/builds.ts';
+import { schemaWork } from './statements/committing.ts';
 import { bindStatement, endsTransaction } from './statements/list.ts';
 import type { Command } from './statements/statement.ts';
 import { temporarySchemaName } from './statements/temporary.ts';
@@ -190,7 +190,7 @@ export class ClientSession implements Session {
       if (this.#block.status !== 'I' || !this.#block.isOpen) return;
       const { edits, beforeCommit } = this.#block.transaction;
       const running = edits.length + beforeCommit.length > 0 ? this.#performer.running() : undefined;
-      await this.#block.commit(async (transaction, before) => running && awaitBuilds(running, transaction, before));
+      await this.#block.commit(running && schemaWork(running));
     } finally {
       this.#interrupter.forgetCancel();
       this.#setActive(false);

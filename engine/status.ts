@@ -1,7 +1,7 @@
 /** The rows of the tables in the schema `freshet`: how sources, views and checkpoints are doing. */
 
 import type { Access } from '../catalog/access.ts';
-import { type Definition, isRelation, type SystemTable, typesOf } from '../catalog/definition.ts';
+import { type Definition, homeOf, isRelation, type SystemTable, typesOf } from '../catalog/definition.ts';
 import type { STATUS_TABLES } from '../catalog/system.ts';
 import { operatorName } from '../planner/explain.ts';
 import { type Batch, batchOf } from '../types/batch.ts';
@@ -14,7 +14,9 @@ import { viewContext } from './context.ts';
 import type { Engine } from './engine.ts';
 import type { Feed } from './sources/feed.ts';
 import { type ListedReject, MAX_LISTED_ERRORS } from './sources/rejects.ts';
+import { builtShare } from './steps/built-share.ts';
 import type { Runner } from './steps/runner.ts';
+import type { Published } from './steps/stepper.ts';
 import type { StatePart } from './steps/stored-state.ts';
 import { readViewErrors } from './steps/view-errors.ts';
 import { errorsTable, readRecords } from './tables.ts';
@@ -44,6 +46,16 @@ function runnersOf({ stepper }: Engine, kind?: string): Runner[] {
   return [...stepper.network.runners.values()].filter(isShown);
 }
 
+function draftsFor({ withDrafts, catalog }: Published, view: number): number[] {
+  return withDrafts === catalog ? [] : withDrafts.all().flatMap(({ id, draft }) => (draft?.of === view ? id : []));
+}
+
+function progressOf({ stepper: { published, network } }: Engine, view: number): number | null {
+  const built = published.building.has(view) ? [view] : draftsFor(published, view);
+  const runners = built.flatMap((id) => network.runners.get(id) ?? []);
+  return runners.length > 0 ? builtShare(network, runners) : null;
+}
+
 function statusOf(engine: Engine, { id, definition }: Runner): Row {
   const { network, published } = engine.stepper;
   const upstream = published.catalog.upstream(id);
@@ -53,7 +65,8 @@ function statusOf(engine: Engine, { id, definition }: Runner): Row {
   const outage = [outlet, ...feeds, ...upstream.map((input) => engine.links.followers.get(input.id))].find(
     (link) => link?.error,
   )?.error;
-  const state = failure ? 'failed' : outage ? 'stalled' : published.building.has(id) ? 'building' : 'running';
+  const work = published.building.has(id) ? 'building' : draftsFor(published, id).length > 0 ? 'replacing' : 'running';
+  const state = failure ? 'failed' : outage ? 'stalled' : work;
   return [
     published.catalog.displayName(definition),
     state,
@@ -69,9 +82,9 @@ async function errorRows(engine: Engine, access: Access): Promise<Row[]> {
     .all()
     .filter(({ kind }) => kind === 'source' || kind === 'table' || kind === 'materialized view' || kind === 'sink')
     .filter((relation) => access.isSuperuser || (access.catalog.find(relation.id) && access.maySeeInputs(relation)));
-  const snapshot = engine.lsm.snapshot(relations.map(({ id }) => errorsTable(id)));
+  const snapshot = engine.lsm.snapshot(relations.map((relation) => errorsTable(homeOf(relation))));
   const lists = relations.map(async (relation): Promise<Row[]> => {
-    const [name, tree] = [catalog.displayName(relation), snapshot.tree(errorsTable(relation.id))];
+    const [name, tree] = [catalog.displayName(relation), snapshot.tree(errorsTable(homeOf(relation)))];
     if (relation.kind !== 'source' && relation.kind !== 'table') {
       return (await readViewErrors(tree, MAX_LISTED_ERRORS)).map(({ code, message, payload }) => [
         name,
@@ -142,6 +155,7 @@ const ROWS: Readonly<Record<keyof typeof STATUS_TABLES, (engine: Engine, access:
     runnersOf(engine, 'materialized view').map((runner) => [
       ...statusOf(engine, runner),
       stateBytes(engine, partsOf(runner)),
+      progressOf(engine, runner.id),
     ]),
   sinks: (engine) => runnersOf(engine, 'sink').map((runner) => statusOf(engine, runner)),
   operators: (engine) =>

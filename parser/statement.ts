@@ -51,6 +51,8 @@ export interface Join extends JoinExpr {
 export interface CreateView extends CreateTableAsStmt {
   /** EMIT ON WINDOW CLOSE. */
   emitsOnClose?: true;
+  /** OR REPLACE. */
+  replaces?: true;
 }
 
 export interface Fetch extends FetchStmt {

@@ -14,7 +14,7 @@ import {
   readString,
 } from './clauses.ts';
 import type { Cursor } from './cursor.ts';
-import type { SecretOrigin, SourceAlteration, Syntax } from './statement.ts';
+import type { CreateView, SecretOrigin, SourceAlteration, Syntax } from './statement.ts';
 import { readCopyOfSubscribe, readCursorOnSubscribe, readFetchWithOptions, readSubscribe } from './subscribe.ts';
 import { readCreateTable } from './table.ts';
 
@@ -28,7 +28,7 @@ const STATEMENTS: readonly (readonly [opening: readonly string[], read: Reader])
     ['create', 'secret'],
     (cursor) => readSecret(cursor, cursor.accept('if', 'not', 'exists') ? 'create if missing' : 'create'),
   ],
-  refused('CREATE OR REPLACE MATERIALIZED VIEW'),
+  [['create', 'or', 'replace', 'materialized'], readReplaceView],
   [['create'], readCreateTable],
   [['alter', 'source'], readAlterSource],
   [['alter', 'secret'], (cursor) => readSecret(cursor, 'alter')],
@@ -60,6 +60,14 @@ export function readStreamingStatement(cursor: Cursor): Syntax | undefined {
   const syntax = STATEMENTS.find(([opening]) => cursor.accept(...opening))?.[1](cursor);
   if (syntax !== undefined && cursor.at < cursor.last) throw cursor.syntaxError();
   return syntax;
+}
+
+function readReplaceView(cursor: Cursor): Syntax {
+  if (cursor.has(cursor.at, 'view', 'if', 'not', 'exists')) throw cursor.syntaxError(cursor.at + 1);
+  const node = cursor.parse({ from: 0, to: 1 }, { from: cursor.at - 1, to: cursor.last });
+  (node as { CreateTableAsStmt: CreateView }).CreateTableAsStmt.replaces = true;
+  cursor.at = cursor.last;
+  return { kind: 'postgres', node };
 }
 
 function readCreateSource(cursor: Cursor): Syntax {

@@ -239,6 +239,7 @@ function describe(
     case 'recursive':
       return `${title} ${node.distinct ? 'UNION' : 'UNION ALL'}`;
     case 'union':
+    case 'negate':
       return title;
   }
 }

@@ -1,7 +1,7 @@
 /** Plans a query that is to be kept up to date. */
 
-import type { Timing } from '../catalog/definition.ts';
-import { unsupported } from '../types/errors.ts';
+import type { MaterializedView, Timing } from '../catalog/definition.ts';
+import { SqlError, SqlState, unsupported } from '../types/errors.ts';
 import { ascending, type KeyPart } from '../types/key.ts';
 import { type Expr, functionOf } from './expr.ts';
 import { lower } from './lower.ts';
@@ -10,6 +10,7 @@ import type { Plan, Query } from './plan.ts';
 import { isAppendOnly, uniqueKey } from './properties.ts';
 import { chooseRepresentatives } from './rewrite/representatives.ts';
 import { throughShares } from './rewrite/shares.ts';
+import { store } from './stored.ts';
 import type { StreamPlan } from './stream-plan.ts';
 import { CLOCK_HINT, hideClocks, isClock, placeClocks } from './time/clock.ts';
 import { expiryOf, planEventTime } from './time/event-time.ts';
@@ -64,6 +65,23 @@ export function planView(query: Query, optimizer: Required<Optimizer>, options: 
     ),
     timeColumn: timeColumn && columns.indexOf(timeColumn),
     isHistorical,
+  };
+}
+
+/** What a materialized view keeps of its plan. With retention, its rows are stored by the time at which they expire. */
+export function maintenanceOf(
+  { plan, key, timeColumn, ...traits }: ViewPlan,
+  retention: number | undefined,
+): Pick<MaterializedView, 'plan' | 'key' | 'keyIsUnique' | 'appendOnly' | 'timing' | 'isHistorical'> {
+  if (retention === undefined) return { ...traits, plan: store(plan), key };
+  if (timeColumn === undefined)
+    throw new SqlError(SqlState.invalidObjectDefinition, 'retention needs a column with a watermark', {
+      hint: 'Select a column that has one, such as window_end.',
+    });
+  return {
+    ...traits,
+    plan: store(plan),
+    key: [{ column: timeColumn }, ...key.filter(({ column }) => column !== timeColumn)],
   };
 }
 

@@ -57,6 +57,8 @@ export type Operation =
   | { readonly kind: 'project'; readonly exprs: readonly Expr[] }
   | { readonly kind: 'expand'; readonly calls: readonly TableCall[] }
   | { readonly kind: 'union' }
+  /** Only in the difference between two definitions of a view, which no operator reads. */
+  | { readonly kind: 'negate' }
   /** The conditions see the left columns, then the right. */
   | {
       readonly kind: 'join';

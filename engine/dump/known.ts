@@ -14,10 +14,10 @@ const FIELDS: Readonly<Record<string, string | undefined>> = {
   function: 'parameters result returnsSet columnName strict body',
   table:
     'columns key keyIsUnique primaryKey checks foreignKeys appendOnly watermark retention connection replicaOf timeZone',
-  index: 'columns key keyIsUnique plan timeZone expressions unique constraint',
+  index: 'columns key keyIsUnique plan timeZone home expressions unique constraint',
   view: 'columns query',
   'materialized view':
-    'columns key keyIsUnique plan timeZone query appendOnly onError timing retention emitsOnClose isHistorical retainChangesMs',
+    'columns key keyIsUnique plan timeZone home query appendOnly onError timing retention emitsOnClose isHistorical retainChangesMs',
   secret: 'credential',
   source: 'columns connection timeZone watermark replicates',
   sink: 'columns connection timeZone plan appendOnly targetKey skipsSnapshot',

@@ -2,7 +2,7 @@
 
 import type { Access } from '../../catalog/access.ts';
 import type { Catalog } from '../../catalog/catalog.ts';
-import { isStored, type Schema } from '../../catalog/definition.ts';
+import { type Definition, homeOf, isStored, type Schema } from '../../catalog/definition.ts';
 import { DATABASE_ID } from '../../catalog/system.ts';
 import type { Introspection } from '../../functions/catalog/introspection.ts';
 import type { Expr } from '../../planner/expr.ts';
@@ -32,8 +32,8 @@ export interface SessionView {
 
 export function sessionCatalog({ engine, settings, catalog, access, context, searchPath }: SessionView): Introspection {
   const names = (): Names => new Names(catalog(), searchPath(true));
-  const bytesOf = (ids: readonly { readonly id: number }[]): number =>
-    ids.reduce((sum, { id }) => sum + engine.lsm.published(rowsTable(id)).entryBytes, 0);
+  const bytesOf = (objects: readonly Definition[]): number =>
+    objects.reduce((sum, object) => sum + engine.lsm.published(rowsTable(homeOf(object))).entryBytes, 0);
   return {
     nameOf: (kind, oid) => names().nameOf(kind, oid),
     oidOf: (kind, name) => names().oidOf(kind, name),
@@ -89,7 +89,8 @@ export function sessionCatalog({ engine, settings, catalog, access, context, sea
     size(oid) {
       if (oid === DATABASE_ID) return { rows: bytesOf(catalog().all().filter(isStored)), indexes: 0 };
       const listed = relationsOf(catalog()).all.get(oid);
-      const stored = listed?.definition && isStored(listed.definition) ? [listed] : [];
+      const stored =
+        listed?.definition && isStored(listed.definition) && listed.definition.id === oid ? [listed.definition] : [];
       return listed && { rows: bytesOf(stored), indexes: bytesOf(catalog().indexesOf(oid)) };
     },
   };

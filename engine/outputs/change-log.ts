@@ -44,6 +44,10 @@ export interface ChangeLogProgress {
   count?: number;
 }
 
+export function emptyLog(holdsAfter: number): ChangeLogProgress {
+  return { stretches: [], holdsAfter, delivered: 0 };
+}
+
 function stepKey(step: number): Buffer {
   const key = Buffer.alloc(STEP_BYTES);
   key.writeDoubleBE(step);

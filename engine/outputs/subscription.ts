@@ -3,9 +3,18 @@
  * come from a tap or, if the view retains its changes, from its log once they are settled.
  */
 
-import { type MaterializedView, type Table, typesOf } from '../../catalog/definition.ts';
+import {
+  commonPositions,
+  homeOf,
+  type MaterializedView,
+  type StoredRelation,
+  type Table,
+  typesOf,
+} from '../../catalog/definition.ts';
 import { storedRows } from '../../executor/stored-rows.ts';
+import { EntryWriter } from '../../storage/lsm/entry.ts';
 import type { Snapshot } from '../../storage/lsm/lsm.ts';
+import { Run } from '../../storage/lsm/run.ts';
 import { type Batch, EMPTY, unitWeights } from '../../types/batch.ts';
 import { nullColumn, ValueColumn } from '../../types/column.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
@@ -14,7 +23,7 @@ import type { Engine } from '../engine.ts';
 import { rowsTable } from '../tables.ts';
 import type { ChangeLog } from './change-log.ts';
 import { readChanges } from './changes.ts';
-import { Tap } from './taps.ts';
+import { Tap, type Tapped } from './taps.ts';
 
 /** How often progress is told while nothing changes, and how often a log that needs checkpoints is read. */
 const BEAT_MS = 1000;
@@ -54,7 +63,7 @@ export class Subscription {
       if (!this.#log && this.#tap.hasOverflowed) this.#snapshot?.release();
     });
     this.#untap = stepper.network.taps.add(relation.id, this.#tap);
-    this.#snapshot = options.snapshot ? lsm.snapshot([rowsTable(relation.id)]) : undefined;
+    this.#snapshot = options.snapshot ? lsm.snapshot([rowsTable(homeOf(relation))]) : undefined;
   }
 
   /** It never ends. An empty batch says that there is nothing more until `more` resolves. */
@@ -66,7 +75,7 @@ export class Subscription {
       // A subscriber that was cut off before its first read has lost its snapshot too.
       this.#check();
       for await (const batch of storedRows(this.#relation).read(
-        [this.#snapshot.tree(rowsTable(id)).scan()],
+        [this.#snapshot.tree(rowsTable(homeOf(this.#relation))).scan()],
         tuning.batchRows,
       )) {
         yield this.#rows(batch, Array(batch.length).fill(this.#step));
@@ -110,10 +119,21 @@ export class Subscription {
       inUnits: false,
     };
     for (const { step, runs } of this.#tap.take()) {
-      const changes = lsm.tree(rowsTable(this.#relation.id)).with(runs, []).scan();
+      const changes = lsm.empty.with(await Promise.all(runs.map((tapped) => this.#own(tapped)))).scan();
       for await (const batch of readChanges([changes], ({ keyStart }) => [step, keyStart], reading))
         yield this.#rows(batch, batch.steps);
     }
+  }
+
+  /** The subscriber of a view that has been replaced goes on with the columns that it knows. */
+  async #own({ run, layout }: Tapped): Promise<Run> {
+    const { lsm, tuning } = this.#engine;
+    if (homeOf(layout) === homeOf(this.#relation)) return run;
+    this.#checkColumns(layout);
+    const entries = new EntryWriter();
+    for await (const batch of storedRows(layout).read([lsm.empty.with([run]).scan()], tuning.batchRows))
+      storedRows(this.#relation).write(batch, entries);
+    return new Run(entries.out.written());
   }
 
   async *#logged(log: ChangeLog, through: number, wait: <T>(work: Promise<T>) => Promise<T>): AsyncGenerator<Batch> {
@@ -159,25 +179,37 @@ export class Subscription {
     }
     if (this.#step > this.#engine.stepper.published.step)
       throw new SqlError(SqlState.invalidParameterValue, `step ${since} has not happened`);
-    if (this.#step >= (this.#log?.progress.holdsAfter ?? 0)) return;
-    throw new SqlError(
+    if (this.#step < (this.#log?.progress.holdsAfter ?? 0)) throw this.#gone();
+  }
+
+  #gone(): SqlError {
+    return new SqlError(
       SqlState.snapshotTooOld,
-      `the position is gone: "${name}" no longer retains the changes after step ${this.#step}`,
+      `the position is gone: "${this.#relation.name}" no longer retains the changes after step ${this.#step}`,
       {
         hint: 'Subscribe again, with a snapshot.',
       },
     );
   }
 
+  #checkColumns(now: StoredRelation): void {
+    const { name, columns } = this.#relation;
+    const shapeOf = (list: typeof columns): string => JSON.stringify(list.map(({ type, hidden }) => [type, hidden]));
+    const areKept =
+      homeOf(now) === homeOf(this.#relation)
+        ? now.columns === columns || shapeOf(now.columns) === shapeOf(columns)
+        : commonPositions(columns, now.columns).length === columns.length;
+    if (!areKept) throw new SqlError(SqlState.objectNotInPrerequisiteState, `the columns of "${name}" have changed`);
+  }
+
   #check(): void {
     const { published, network } = this.#engine.stepper;
-    const { id, name, columns } = this.#relation;
+    const { id, name } = this.#relation;
     const now = published.catalog.find(id) as Table | MaterializedView | undefined;
-    const shapeOf = (list: typeof columns): string => JSON.stringify(list.map(({ type, hidden }) => [type, hidden]));
     if (!now) throw new SqlError(SqlState.undefinedTable, `"${name}" has been dropped`);
-    if (now.columns !== columns && shapeOf(now.columns) !== shapeOf(columns))
-      throw new SqlError(SqlState.objectNotInPrerequisiteState, `the columns of "${name}" have changed`);
-    const failure = network.runners.get(id)?.progress.failure;
+    this.#checkColumns(now);
+    const { failure, log } = network.runners.get(id)?.progress ?? {};
+    if (this.#log && log !== this.#log.progress) throw this.#gone();
     if (failure) throw new SqlError(failure.code, `materialized view "${name}" has stopped: ${failure.message}`);
     if (this.#log || !this.#tap.hasOverflowed) return;
     throw new SqlError(SqlState.outOfMemory, `the subscriber has fallen too far behind "${name}"`, {

@@ -1,14 +1,21 @@
 /** Hands subscribers each step's changes to a stored relation: the very runs that were written to it, so nothing is copied. */
 
+import type { StoredRelation } from '../../catalog/definition.ts';
 import type { Run } from '../../storage/lsm/run.ts';
 import { runBytes } from '../../storage/lsm/tree.ts';
 
 /** What a small run costs besides its entries. */
 const RUN_OVERHEAD_BYTES = 512;
 
+export interface Tapped {
+  readonly run: Run;
+  /** The definition by which it was written. */
+  readonly layout: StoredRelation;
+}
+
 export interface TappedStep {
   readonly step: number;
-  readonly runs: readonly Run[];
+  readonly runs: readonly Tapped[];
 }
 
 /** What one subscriber has still to read. */
@@ -18,7 +25,7 @@ export class Tap {
   readonly wake: () => void;
   readonly #maxBytes: number;
   #steps: TappedStep[] = [];
-  #open: Run[] = [];
+  #open: Tapped[] = [];
   #bytes = 0;
 
   constructor(maxBytes: number, wake: () => void) {
@@ -30,14 +37,14 @@ export class Tap {
   take(): TappedStep[] {
     const steps = this.#steps;
     this.#steps = [];
-    this.#bytes = runBytes(this.#open);
+    this.#bytes = runBytes(this.#open.map(({ run }) => run));
     return steps;
   }
 
-  add(run: Run): void {
+  add(tapped: Tapped): void {
     if (this.hasOverflowed) return;
-    this.#bytes += run.bytes.length + RUN_OVERHEAD_BYTES;
-    this.#open.push(run);
+    this.#bytes += tapped.run.bytes.length + RUN_OVERHEAD_BYTES;
+    this.#open.push(tapped);
     if (this.#bytes <= this.#maxBytes) return;
     [this.hasOverflowed, this.#steps, this.#open] = [true, [], []];
   }
@@ -65,9 +72,9 @@ export class Taps {
     return [...(this.#byRelation.get(relation) ?? [])].some((tap) => !tap.hasOverflowed);
   }
 
-  write(relation: number, run: Run): void {
+  write(relation: number, tapped: Tapped): void {
     for (const tap of this.#byRelation.get(relation) ?? []) {
-      tap.add(run);
+      tap.add(tapped);
       this.#written.add(relation);
     }
   }

@@ -1,9 +1,11 @@
 /** Waiting for views and sources to catch up: after a commit that has made views, and in FLUSH. */
 
 import type { Catalog } from '../../catalog/catalog.ts';
-import { type Dataflowing, hasDataflow, isFilledFromOutside } from '../../catalog/definition.ts';
+import { type Dataflowing, hasDataflow, homeOf, isFilledFromOutside } from '../../catalog/definition.ts';
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
+import type { Feed } from '../sources/feed.ts';
 import { replicasOf } from '../sources/follower.ts';
+import { builtShare } from '../steps/built-share.ts';
 import type { Runner } from '../steps/runner.ts';
 import { readViewErrors } from '../steps/view-errors.ts';
 import { errorsTable } from '../tables.ts';
@@ -14,7 +16,7 @@ import { type Command, objectLock, type Running } from './statement.ts';
 const PROGRESS_NOTICE_MS = 5_000;
 
 /** Waits until `runners` are built and `sources` have been read as far as they go now. Throws if one cannot get there. */
-async function catchUp(
+export async function catchUp(
   running: Running,
   runners: readonly Runner[],
   sources: ReadonlySet<number>,
@@ -40,10 +42,11 @@ async function catchUp(
         .flatMap((runner) => runner.dataflow.vertices)
         .reduce((sum, { node, rowsOut }) => sum + (node.kind === 'read' ? rowsOut : 0), 0);
       const unread = feeds.reduce((sum, feed) => sum + feed.unreadBytes, 0);
+      const share = isBuilding() ? `, about ${Math.floor(100 * builtShare(stepper.network, runners))}%` : '';
       running.notice(
         'NOTICE',
         SqlState.successfulCompletion,
-        `catching up: ${rows} rows read${unread > 0 ? `, ${unread} bytes to go` : ''}`,
+        `catching up: ${rows} rows read${share}${unread > 0 ? `, ${unread} bytes to go` : ''}`,
       );
       report();
     });
@@ -73,8 +76,8 @@ function checkRunning(runners: Iterable<Runner>): void {
   }
 }
 
-function upstreamOf({ engine }: Running, ids: readonly number[]): Set<number> {
-  const { catalog } = engine.stepper.published;
+export function upstreamOf({ engine }: Running, ids: readonly number[]): Set<number> {
+  const { withDrafts: catalog } = engine.stepper.published;
   return new Set(ids.flatMap((id) => (catalog.find(id) ? catalog.upstream(id).map((input) => input.id) : [])));
 }
 
@@ -160,9 +163,10 @@ async function abandon(running: Running, lone: Dataflowing | undefined, cause: u
   throw cause;
 }
 
-async function warnOfErrors({ engine, notice }: Running, { id, kind, name }: Dataflowing): Promise<void> {
-  const snapshot = engine.lsm.snapshot([errorsTable(id)]);
-  const [error] = await readViewErrors(snapshot.tree(errorsTable(id)), 1).finally(snapshot.release);
+async function warnOfErrors({ engine, notice }: Running, view: Dataflowing): Promise<void> {
+  const [{ id, kind, name }, table] = [view, errorsTable(homeOf(view))];
+  const snapshot = engine.lsm.snapshot([table]);
+  const [error] = await readViewErrors(snapshot.tree(table), 1).finally(snapshot.release);
   if (error)
     notice('WARNING', error.code, `some rows of ${kind} "${name}" fail: ${error.message}`, {
       hint: 'See freshet.errors.',
@@ -182,16 +186,14 @@ async function warnOfErrors({ engine, notice }: Running, { id, kind, name }: Dat
 export const flush: Command = {
   async run(running) {
     const { network, checkpoints } = running.engine.stepper;
-    await catchUp(
-      running,
-      [...network.runners.values()],
-      new Set([...network.feeds.keys(), ...network.replicas.keys()]),
-      true,
-    );
+    const committed = <T extends Runner | Feed>(all: Map<number, T>): T[] =>
+      [...all.values()].filter(({ definition }) => !definition.draft);
+    const feeds = committed(network.feeds).map(({ definition }) => definition.id);
+    await catchUp(running, committed(network.runners), new Set([...feeds, ...network.replicas.keys()]), true);
     // The log holds only where a source was read. A checkpoint holds what was read, even if the source then goes.
     await running.wait(network.feeds.size > 0 ? checkpoints.request() : running.engine.storage.log.syncStore());
     await running.wait(Promise.all(Array.from(running.engine.links.outlets.values(), (outlet) => outlet.flush())));
-    checkRunning(network.runners.values());
+    checkRunning(committed(network.runners));
     return 'FLUSH';
   },
 };

@@ -7,7 +7,7 @@ import { SqlState, unsupported } from '../../types/errors.ts';
 import { Types } from '../../types/type.ts';
 import { flag, isolationNamed, properName, unrecognized } from '../settings.ts';
 import { isolationOf } from '../transactions/block.ts';
-import { awaitBuilds } from './builds.ts';
+import { schemaWork } from './committing.ts';
 import { type Command, listing, type Running } from './statement.ts';
 import { dropTemporarySchema } from './temporary.ts';
 
@@ -70,7 +70,7 @@ export function transactionControl({ kind, options, savepoint_name: name = '', c
           if (chain) needBlock('AND CHAIN');
           if (block.status === 'I')
             notice('WARNING', SqlState.noActiveTransaction, 'there is no transaction in progress');
-          if (commits) await block.commit((committed, before) => awaitBuilds(running, committed, before));
+          if (commits) await block.commit(schemaWork(running));
           else block.rollBack();
           if (chain) {
             Object.assign(block.transaction, { isolation: transaction.isolation, isReadOnly: transaction.isReadOnly });

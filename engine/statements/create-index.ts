@@ -1,7 +1,7 @@
 /** CREATE INDEX. An index is a dataflow that copies the rows of its relation, in the order of its own key. */
 
 import type { IndexStmt } from 'libpg-query';
-import type { ColumnDefinition, Index, MaterializedView, Table } from '../../catalog/definition.ts';
+import type { Index, MaterializedView, Table } from '../../catalog/definition.ts';
 import { isFilledFromOutside } from '../../catalog/definition.ts';
 import { storedRows } from '../../executor/stored-rows.ts';
 import type { IndexExpressions } from '../../planner/access.ts';
@@ -16,7 +16,7 @@ import { conjuncts, contains, type Expr, functionOf, hasSubquery, isHarmless } f
 import { lower } from '../../planner/lower.ts';
 import { compute, filter } from '../../planner/plan.ts';
 import { fold } from '../../planner/rewrite/fold.ts';
-import { store } from '../../planner/stored.ts';
+import { restore, store } from '../../planner/stored.ts';
 import { substitute } from '../../planner/walk.ts';
 import { SqlState, unsupported } from '../../types/errors.ts';
 import { viewContext } from '../context.ts';
@@ -112,7 +112,7 @@ export function createIndex(node: IndexStmt, sql: string): Command {
 }
 
 /** A view cannot refuse a row, so its query must rule duplicates out. */
-function checkAlwaysUnique({ key, keyIsUnique, columns }: MaterializedView, keys: readonly Ordering[]): void {
+export function checkAlwaysUnique({ key, keyIsUnique, columns }: MaterializedView, keys: readonly Ordering[]): void {
   const isIndexed = (position: number): boolean =>
     keys.some(({ expr }) => expr.kind === 'column' && expr.id === position);
   if (keyIsUnique && key.every(({ column }) => isIndexed(column))) return;
@@ -135,37 +135,59 @@ export async function addIndex(running: Running, request: IndexRequest): Promise
   const identity = await claimName(running, { schema: running.catalog.get(on.schema).name, name }, request.ifNotExists);
   if (!identity) return;
 
-  const computed = keys.map(({ expr }) => expr).filter((expr) => expr.kind !== 'column');
-  const columns: ColumnDefinition[] = [
-    ...on.columns.map(({ name, type, notNull, hidden }) => ({ name, type, notNull, hidden })),
-    ...computed.map((expr) => ({ name: showExpr(expr, running.call), type: expr.type, hidden: true })),
-  ];
-  const scan = scanOf(on);
-  const overScan = (expr: Expr): Expr => substitute(expr, new Map(scan.columns.entries()));
-  const rows = compute(filter(scan, conditions.map(overScan)), [...scan.columns, ...computed.map(overScan)]);
   const index: Index = {
     ...identity,
+    ...indexOver(running, on, keys, conditions),
     kind: 'index',
     sql,
-    columns,
     unique,
     constraint: request.constraint,
     comment: request.comment,
     partOf: on.id,
     dependsOn: [...new Set([on.id, ...request.dependsOn])],
+    keyIsUnique: false,
+    timeZone: running.call.timeZone,
+  };
+  running.transaction.edit({ put: index });
+  if (on.kind === 'table' && (unique || ![...keys.map(({ expr }) => expr), ...conditions].every(isHarmless)))
+    await checkRows(running, on, index);
+}
+
+/** The parts of an index that follow from the columns of its relation. */
+export function indexOver(
+  { catalog, call }: Running,
+  on: Table | MaterializedView,
+  keys: readonly Ordering[],
+  conditions: readonly Expr[],
+): Pick<Index, 'columns' | 'key' | 'expressions' | 'plan'> {
+  const computed = keys.map(({ expr }) => expr).filter((expr) => expr.kind !== 'column');
+  const scan = scanOf(on);
+  const overScan = (expr: Expr): Expr => substitute(expr, new Map(scan.columns.entries()));
+  const rows = compute(filter(scan, conditions.map(overScan)), [...scan.columns, ...computed.map(overScan)]);
+  return {
+    columns: [
+      ...on.columns.map(({ name, type, notNull, hidden }) => ({ name, type, notNull, hidden })),
+      ...computed.map((expr) => ({ name: showExpr(expr, call), type: expr.type, hidden: true })),
+    ],
     key: keys.map(({ expr, descending, nullsFirst }) => ({
       column: expr.kind === 'column' ? expr.id : on.columns.length + computed.indexOf(expr),
       descending,
       nullsFirst,
     })),
-    keyIsUnique: false,
     expressions: store({ keys: keys.map(({ expr }) => expr), conditions } satisfies IndexExpressions),
-    plan: store(lower({ ...rows, order: [] }, { catalog: running.catalog })),
-    timeZone: running.call.timeZone,
+    plan: store(lower({ ...rows, order: [] }, { catalog })),
   };
-  running.transaction.edit({ put: index });
-  if (on.kind === 'table' && (unique || ![...computed, ...conditions].every(isHarmless)))
-    await checkRows(running, on, index);
+}
+
+/** The reverse. */
+export function partsOfIndex({ key, expressions }: Index): Pick<IndexRequest, 'keys' | 'conditions'> {
+  const { keys, conditions } = restore<IndexExpressions>(expressions);
+  const ordered = key.map(({ descending = false, nullsFirst = false }, i) => ({
+    expr: keys[i],
+    descending,
+    nullsFirst,
+  }));
+  return { keys: ordered, conditions };
 }
 
 /**

@@ -9,8 +9,8 @@ import type { Binder } from '../../planner/bind/binder.ts';
 import type { BoundQuery } from '../../planner/bind/scope.ts';
 import { consume, expect, itemsOf, match, mistake, nameOf, required, strings } from '../../planner/bind/syntax.ts';
 import { follows, viewQuery } from '../../planner/bind/view.ts';
-import { planView, type ViewOptions, type ViewPlan } from '../../planner/plan-view.ts';
-import { store, storeLogical } from '../../planner/stored.ts';
+import { maintenanceOf, planView, type ViewOptions, type ViewPlan } from '../../planner/plan-view.ts';
+import { storeLogical } from '../../planner/stored.ts';
 import { SqlState, unsupported } from '../../types/errors.ts';
 import { formatType } from '../../types/modifiers.ts';
 import { type Field, sameType } from '../../types/type.ts';
@@ -18,6 +18,7 @@ import { viewContext } from '../context.ts';
 import type { Identity } from './define.ts';
 import { checkColumns, claimName, definition, dependenciesOf, nameToCreate, schemaFor } from './define.ts';
 import { rowCounts } from './reading.ts';
+import { replaceable, replaceView } from './replace/replace.ts';
 import { bindTopQuery, queryOf } from './select.ts';
 import type { Command, Running } from './statement.ts';
 import { OptionList, type Setting } from './stream/options.ts';
@@ -175,25 +176,17 @@ export async function materializedViewOf(
     options.milliseconds('retain_changes'),
   ];
   refuseOthers(options, 'The options are on_error, retention and retain_changes.');
-  const { binder, bound, query, plan, key, timeColumn, ...traits } = planMaintained(running, node, { emitsOnClose });
-  if (retention !== undefined && timeColumn === undefined) {
-    const hint = 'Select a column that has one, such as window_end.';
-    throw mistake(SqlState.invalidObjectDefinition, 'retention needs a column with a watermark', undefined, hint);
-  }
+  const { binder, bound, query, ...planned } = planMaintained(running, node, { emitsOnClose });
+  const maintenance = maintenanceOf(planned, retention);
   const dependsOn = await dependenciesOf(running, binder);
   return {
     ...identity,
-    ...traits,
+    ...maintenance,
     kind: 'materialized view',
     sql,
     columns: namedColumns(bound, into?.colNames),
-    key:
-      retention === undefined || timeColumn === undefined
-        ? key
-        : [{ column: timeColumn }, ...key.filter(({ column }) => column !== timeColumn)],
     dependsOn,
     query,
-    plan: store(plan),
     timeZone: running.call.timeZone,
     onError: onError ?? usualOnError(running, dependsOn),
     emitsOnClose,
@@ -205,12 +198,17 @@ export async function materializedViewOf(
 export function createMaterializedView(node: CreateView, sql: string): Command {
   return definition('CREATE MATERIALIZED VIEW', async (running) => {
     const { rel } = consume(required(node.into), 'CREATE MATERIALIZED VIEW', 'rel', 'colNames', 'options', 'onCommit');
-    const identity = await claimName(running, nameToCreate(running, rel), node.if_not_exists);
+    const name = nameToCreate(running, rel);
+    const old = node.replaces ? await replaceable(running, name) : undefined;
+    const identity = old
+      ? { id: old.id, schema: old.schema, name: old.name }
+      : await claimName(running, name, node.if_not_exists);
     if (!identity) return;
     const view = await materializedViewOf(running, identity, node, sql);
     if (view.dependsOn.some((id) => isTemporary(running, id)))
       throw mistake(SqlState.featureNotSupported, 'materialized views must not use temporary tables or views');
-    running.transaction.edit({ put: view });
+    if (old) await replaceView(running, old, view);
+    else running.transaction.edit({ put: view });
   });
 }
 

@@ -1,12 +1,13 @@
 /** Plans and runs the queries of one statement, all on the same moment, with the transaction's own writes on top. */
 
-import type {
-  Definition,
-  Index,
-  MaterializedView,
-  Relation,
-  Source,
-  StoredRelation,
+import {
+  type Definition,
+  homeOf,
+  type Index,
+  type MaterializedView,
+  type Relation,
+  type Source,
+  type StoredRelation,
 } from '../../catalog/definition.ts';
 import { FRESHET } from '../../catalog/system.ts';
 import { runOnce } from '../../executor/once.ts';
@@ -49,7 +50,7 @@ export function rowCounts(running: Running): RowCounts {
     const relation = catalog.relation(id);
     if (relation.kind === 'source') return SOURCE_ROWS;
     if (relation.kind === 'system table') return catalogRowCount(running, relation);
-    const { entryBytes } = transaction.overlay(id, engine.lsm.published(rowsTable(id)));
+    const { entryBytes } = transaction.overlay(id, engine.lsm.published(rowsTable(homeOf(relation))));
     return Math.max(SMALLEST_GUESS_ROWS, entryBytes / (20 + 8 * relation.columns.length));
   };
 }
@@ -75,7 +76,10 @@ export class Reading {
     transaction.hasQueried = true;
 
     const seen = transaction.moment ?? stepper.published;
-    const isBuilt = ({ id }: Definition): boolean => seen.catalog.find(id) !== undefined && !seen.building.has(id);
+    const isReplaced = (now: Definition): boolean => homeOf(seen.catalog.find(now.id) ?? now) !== homeOf(now);
+    const isBuilt = ({ id }: Definition): boolean =>
+      !seen.building.has(id) &&
+      (seen.catalog === catalog || (seen.catalog.find(id) !== undefined && !catalog.upstream(id).some(isReplaced)));
     const isTouched = ({ id }: Definition): boolean =>
       catalog.upstream(id).some((input) => transaction.hasWritten(input.id));
     const isStale = (view: MaterializedView): boolean => {
@@ -123,10 +127,11 @@ export class Reading {
         if (node.kind !== 'read' || node.relation === GIVEN_ROWS) continue;
         checkUnconverted(seen.catalog.find(node.relation), stepper.published.catalog.find(node.relation));
         stored.add(node.relation).add(node.access?.relation ?? node.relation);
-        for (const { id } of catalog.upstream(node.relation)) tables.push(errorsTable(id));
+        for (const input of catalog.upstream(node.relation)) tables.push(errorsTable(homeOf(input)));
       }
     }
-    for (const id of stored) tables.push(rowsTable(id));
+    const rowsOf = (id: number): number => rowsTable(homeOf(catalog.get(id)));
+    for (const id of stored) tables.push(rowsOf(id));
     this.#running = running;
     this.#tables = transaction.moment?.tables ?? lsm.snapshot(tables);
     this.#scratch = transaction.scratch.open();
@@ -135,7 +140,7 @@ export class Reading {
       release();
       this.#scratch.close();
     };
-    for (const id of stored) this.#trees.set(id, transaction.overlay(id, this.#tables.tree(rowsTable(id))));
+    for (const id of stored) this.#trees.set(id, transaction.overlay(id, this.#tables.tree(rowsOf(id))));
   }
 
   /** Whether nobody has committed to a table that it reads since its moment. */
@@ -221,7 +226,8 @@ export class Reading {
   async #checkView(view: MaterializedView): Promise<void> {
     const { catalog, engine, notice } = this.#running;
     const { runners, feeds } = engine.stepper.network;
-    for (const { id, name, kind } of catalog.upstream(view.id)) {
+    for (const input of catalog.upstream(view.id)) {
+      const { id, name, kind } = input;
       const outage = (feeds.get(id) ?? engine.links.followers.get(id))?.error;
       if (outage)
         notice('WARNING', outage.code, `materialized view "${view.name}" may be out of date: ${outage.message}`);
@@ -229,9 +235,9 @@ export class Reading {
       const failure = runners.get(id)?.progress.failure;
       if (failure)
         throw new SqlError(failure.code, `materialized view "${name}" has stopped: ${failure.message}`, {
-          hint: 'Drop it and create it again.',
+          hint: 'Replace it, or drop it and create it again.',
         });
-      const errors = this.#tables.tree(errorsTable(id));
+      const errors = this.#tables.tree(errorsTable(homeOf(input)));
       const [error] = errors.isEmpty ? [] : await readViewErrors(errors, 1);
       if (!error) continue;
       const payload = this.#running.access.maySeeInputs(view) ? error.payload : '';

@@ -3,7 +3,8 @@
  * it the same way live and in replay. What goes into a step is decided elsewhere.
  */
 
-import { isStored, type StoredRelation, type Table } from '../../catalog/definition.ts';
+import type { CatalogEdit } from '../../catalog/catalog.ts';
+import { homeOf, isStored, type StoredRelation, type Table } from '../../catalog/definition.ts';
 import type { Upserts } from '../../connectors/connector.ts';
 import { storedRows } from '../../executor/stored-rows.ts';
 import { EntryWriter } from '../../storage/lsm/entry.ts';
@@ -18,7 +19,8 @@ import { replicasOf } from '../sources/follower.ts';
 import { listRejects, undecoded } from '../sources/rejects.ts';
 import { resolveUpserts } from '../sources/upserts.ts';
 import { rowsTable, withRowIds } from '../tables.ts';
-import type { Commit, Origin, ScanInput, SkipInput, WatermarkInput } from './record.ts';
+import { handOver } from './handover.ts';
+import type { Commit, Difference, Origin, ScanInput, SkipInput, WatermarkInput } from './record.ts';
 import { expiredRows } from './retention.ts';
 import { Roster } from './roster.ts';
 import type { Runner, RunnerHost } from './runner.ts';
@@ -45,16 +47,13 @@ export class Network extends Roster implements RunnerHost {
       rows += this.feeds.get(id)?.rowsAfter() ?? 0;
       for (const [source, own] of Object.entries(behind)) rows += this.feeds.get(Number(source))?.rowsAfter(own) ?? 0;
       for (const input of Object.keys(scans))
-        rows += this.lsm.tree(rowsTable(Number(input))).entryBytes / USUAL_ROW_BYTES;
+        rows += this.lsm.tree(rowsTable(homeOf(this.catalog.get(Number(input))))).entryBytes / USUAL_ROW_BYTES;
     }
     return rows;
   }
 
-  async commit({ edits, writes, counters = [], notes = [], replica }: Commit): Promise<void> {
-    for (const edit of edits) {
-      const runner = await this.edit(edit, this);
-      if (runner) await this.#build(runner);
-    }
+  async commit({ edits, writes, counters = [], notes = [], replica, differences = [] }: Commit): Promise<void> {
+    if (edits.length > 0) await this.#define(edits, differences);
     for (const [id, counter] of counters.filter(([id]) => this.catalog.find(id))) {
       this.counters.set(id, counter);
       this.moved.add(id);
@@ -132,9 +131,9 @@ export class Network extends Roster implements RunnerHost {
       await this.#write(relation, batch, true);
   }
 
-  writeRows(relation: number, run: Run): void {
-    this.lsm.write(rowsTable(relation), run);
-    this.taps.write(relation, run);
+  writeRows(relation: StoredRelation, run: Run): void {
+    this.lsm.write(rowsTable(homeOf(relation)), run);
+    this.taps.write(relation.id, { run, layout: relation });
   }
 
   async publish(relation: number, batch: Batch, isExpiry = false): Promise<void> {
@@ -146,12 +145,11 @@ export class Network extends Roster implements RunnerHost {
     }
   }
 
-  /** Ends the step in every view that had input, and returns those. A view is younger than its inputs, so ids give the order. */
+  /** Ends the step in every view that had input, each after its inputs, and returns those. */
   async finish(isLogged: boolean): Promise<Runner[]> {
     const finished: Runner[] = [];
     for (const runner of isLogged ? this.clocked : []) if (runner.isDue) this.active.add(runner);
-    while (this.active.size > 0) {
-      const runner = [...this.active].reduce((a, b) => (a.id < b.id ? a : b));
+    for (const runner of this.#inTurn()) {
       await runner.finish();
       this.active.delete(runner);
       if (!runner.isBuilding) this.building.delete(runner);
@@ -165,6 +163,43 @@ export class Network extends Roster implements RunnerHost {
     return finished;
   }
 
+  /** A view has more upstream than any that it reads. */
+  #depthOf(id: number): number {
+    return this.catalog.upstream(id).length;
+  }
+
+  /** The active views. Finishing one may activate others. */
+  *#inTurn(): Generator<Runner> {
+    while (this.active.size > 0) {
+      const active = [...this.active];
+      const least = active.reduce((depth, { id }) => Math.min(depth, this.#depthOf(id)), Infinity);
+      yield* active.filter(({ id }) => this.#depthOf(id) === least).sort((a, b) => a.id - b.id);
+    }
+  }
+
+  /**
+   * A replaced view's difference must reach its readers before any change that its new definition makes, and another
+   * view's difference can cause one. So those furthest downstream go first.
+   */
+  async #define(edits: readonly CatalogEdit[], differences: readonly Difference[]): Promise<void> {
+    const handovers = differences.map(({ view, draft, positions }) => ({
+      view,
+      positions,
+      layout: this.catalog.get(draft) as StoredRelation,
+      tree: this.lsm.tree(rowsTable(draft)),
+      readers: [...(this.readers.get(view) ?? [])],
+    }));
+    const made: (Runner | undefined)[] = [];
+    for (const edit of edits) made.push(await this.edit(edit, this));
+    const stays = (runner: Runner | undefined): runner is Runner => !!runner && this.runners.get(runner.id) === runner;
+    for (const runner of made.filter(stays)) this.#awaitInputs(runner);
+    for (const { readers, ...handover } of handovers.sort((a, b) => this.#depthOf(b.view) - this.#depthOf(a.view))) {
+      for (const runner of readers.filter(stays)) this.active.add(runner);
+      await handOver(this, handover, readers.filter(stays));
+    }
+    for (const runner of made.filter(stays)) await this.#activate(runner.id).start();
+  }
+
   #activate(view: number): Runner {
     const runner = this.runners.get(view) as Runner;
     this.active.add(runner);
@@ -172,14 +207,13 @@ export class Network extends Roster implements RunnerHost {
     return runner;
   }
 
-  async #build(runner: Runner): Promise<void> {
+  #awaitInputs(runner: Runner): void {
     for (const input of runner.inputs) {
       if (isStored(this.catalog.get(input))) runner.progress.scans[input] = '';
       else runner.progress.behind[input] = {};
     }
     this.#joinLevelSources(runner);
     this.building.add(runner);
-    await this.#activate(runner.id).start();
   }
 
   /** A view that has scanned its tables, and has read as much of a source as the shared reader has, goes on with that one. */
@@ -200,22 +234,23 @@ export class Network extends Roster implements RunnerHost {
   async #write(table: Table, batch: Batch, isExpiry: boolean): Promise<void> {
     const entries = new EntryWriter();
     storedRows(table).write(batch, entries, Infinity);
-    this.writeRows(table.id, new Run(entries.out.written()));
+    this.writeRows(table, new Run(entries.out.written()));
     await this.lsm.makeRoom();
     await this.publish(table.id, batch, isExpiry);
   }
 
   async #change(table: number, run: Run, layers: readonly Layer[] = []): Promise<void> {
-    const stored = storedRows(this.catalog.get(table) as Table);
+    const layout = this.catalog.get(table) as Table;
+    const stored = storedRows(layout);
     const read = (runs: readonly Run[]): AsyncGenerator<Batch> =>
       stored.read([this.lsm.empty.with(runs, layers).scan()], this.tuning.batchRows);
-    this.writeRows(table, run);
+    this.writeRows(layout, run);
     if (layers.length > 0) {
       await this.lsm.adopt(rowsTable(table), layers);
       for await (const batch of this.taps.isTapped(table) ? read([]) : []) {
         const entries = new EntryWriter();
         stored.write(batch, entries);
-        this.taps.write(table, new Run(entries.out.written()));
+        this.taps.write(table, { run: new Run(entries.out.written()), layout });
         if (!this.taps.isTapped(table)) break;
       }
     }

@@ -26,8 +26,17 @@ export interface Commit {
   /** Where the sequences that it has drawn on have got to. */
   readonly counters?: readonly (readonly [sequence: number, counter: Counter])[];
   readonly notes?: readonly TableNote[];
+  /** For the views that its edits replace. Such a commit is the first of its step. */
+  readonly differences?: readonly Difference[];
   /** It comes from a replicating source. Without a position, it says that the source has let go of its upstream. */
   readonly replica?: { readonly source: number; readonly position?: ReplicaPosition; readonly records: number };
+}
+
+/** A draft that holds a view's new rows less its old ones, in the columns at `positions`, which both have. */
+export interface Difference {
+  readonly view: number;
+  readonly draft: number;
+  readonly positions: readonly number[];
 }
 
 /** What a transaction has to say about a table, besides its rows. */

@@ -4,9 +4,11 @@ import { Catalog, type CatalogEdit } from '../../catalog/catalog.ts';
 import {
   type Connection,
   type Credential,
+  commonPositions,
   type Dataflowing,
   type Definition,
   hasDataflow,
+  homeOf,
   isFed,
   type Secret,
   type Source,
@@ -17,6 +19,7 @@ import type { Connectors } from '../../connectors/registry.ts';
 import { Scratch } from '../../executor/spill/scratch.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
 import type { Logger } from '../api.ts';
+import { emptyLog } from '../outputs/change-log.ts';
 import { type Pause, pacer } from '../pacer.ts';
 import { Feed, type FeedHost, type FeedProgress } from '../sources/feed.ts';
 import { type ReplicaProgress, replicasOf } from '../sources/follower.ts';
@@ -190,15 +193,23 @@ export class Roster {
     const [id, put] = 'put' in edit ? [edit.put.id, edit.put] : [edit.drop];
     const before = this.catalog;
     const old = before.find(id);
-    this.catalog = before.apply([edit]);
-    this.nextId = Math.max(this.nextId, id + ID_STRIDE);
+    const home = put ? homeOf(put) : id;
+    const isReplaced = put && old && home !== homeOf(old);
+    const draft = isReplaced ? this.runners.get(home) : undefined;
+    this.catalog = before.apply(draft ? [{ drop: home }, edit] : [edit]);
+    this.nextId = Math.max(this.nextId, home + ID_STRIDE);
     writeRecords(this.lsm, CATALOG_TABLE, [
       [id, put],
       [NEXT_ID, this.nextId],
+      ...(draft ? [[home, undefined] as const] : []),
     ]);
-    if (!put) await this.#drop(id);
-    else if (!old) await this.#open(put, host);
-    else await this.#alter(put, before);
+    if (!put) await this.#drop(id, old);
+    else if (draft) this.#adopt(draft, put as Dataflowing, host.current.step);
+    else if (old && !isReplaced) await this.#alter(put, before, host.current.step);
+    else {
+      if (old) this.#retire(old);
+      await this.#open(put, host);
+    }
     if (id === DATABASE_ID) this.#resize();
 
     const subject = put ?? old;
@@ -208,7 +219,7 @@ export class Roster {
         : [id, ...this.catalog.dependents(id).map((dependent) => dependent.id)];
     for (const source of sources.map((each) => this.catalog.find(each ?? 0)))
       if (source?.kind === 'source' && source.replicates) this.#noteReplica(source);
-    return old ? undefined : this.runners.get(id);
+    return draft || (old && !isReplaced) ? undefined : this.runners.get(id);
   }
 
   #resize(): void {
@@ -216,9 +227,11 @@ export class Roster {
     for (const runner of this.runners.values()) if (runner.division.isDivided) this.active.add(runner);
   }
 
-  async #alter(put: Definition, before: Catalog): Promise<void> {
+  async #alter(put: Definition, before: Catalog, step: number): Promise<void> {
     const runner = this.runners.get(put.id);
-    if (runner) runner.definition = put as Dataflowing;
+    if (runner?.definition.draft) this.#redefine(runner, put as Dataflowing);
+    else if (runner) runner.definition = put as Dataflowing;
+    if (runner && !runner.log && retainsChanges(put)) runner.keepLog(emptyLog(step));
     for (const definition of [put, ...this.catalog.dependents(put.id)].filter(isFed)) {
       const feed = this.feeds.get(definition.id) as Feed;
       const old = feed.definition;
@@ -259,32 +272,68 @@ export class Roster {
     if (!hasDataflow(definition)) return;
 
     const hasLog = await keepsLog(definition, this.#connectors);
-    const runner = new Runner(definition, host, hasLog, progress as RunnerProgress | undefined);
-    this.runners.set(id, runner);
+    this.#enlist(new Runner(definition, host, hasLog, progress as RunnerProgress | undefined));
+  }
+
+  /** The draft goes on as the view, with the change log of the old definition if that can hold its rows. */
+  #adopt(draft: Runner, definition: Dataflowing, step: number): void {
+    const old = this.runners.get(definition.id) as Runner;
+    const [before, now] = [old.definition.columns, definition.columns];
+    const isAlike = before.length === now.length && commonPositions(before, now).length === now.length;
+    const log = retainsChanges(definition) && isAlike ? old.log?.progress : undefined;
+    if (log) old.log = undefined;
+    this.#retire(old.definition);
+    this.moved.add(draft.id);
+    this.readers.delete(draft.id);
+    this.#redefine(draft, definition);
+    if (retainsChanges(definition)) draft.keepLog(log ?? emptyLog(step));
+  }
+
+  #redefine(runner: Runner, definition: Dataflowing): void {
+    const isActive = this.active.has(runner);
+    this.#dismiss(runner);
+    runner.definition = definition;
+    this.#enlist(runner);
+    if (isActive) this.active.add(runner);
+  }
+
+  #enlist(runner: Runner): void {
+    this.runners.set(runner.id, runner);
     if (runner.isBuilding) this.building.add(runner);
     if (runner.readsClock) this.clocked.add(runner);
     for (const input of runner.inputs) this.readers.set(input, (this.readers.get(input) ?? new Set()).add(runner));
     for (const input of runner.timedBy) this.watchers.set(input, (this.watchers.get(input) ?? new Set()).add(runner));
   }
 
-  async #drop(id: number): Promise<void> {
-    const runner = this.runners.get(id);
-    if (runner) {
-      for (const input of runner.inputs) this.readers.get(input)?.delete(runner);
-      for (const input of runner.timedBy) this.watchers.get(input)?.delete(runner);
-      for (const set of [this.active, this.building, this.clocked]) set.delete(runner);
-      runner.drop();
-    }
+  #dismiss(runner: Runner): void {
+    this.runners.delete(runner.id);
+    for (const input of runner.inputs) this.readers.get(input)?.delete(runner);
+    for (const input of runner.timedBy) this.watchers.get(input)?.delete(runner);
+    for (const set of [this.active, this.building, this.clocked]) set.delete(runner);
+  }
+
+  /** Frees what a definition has stored. Those that read it stay. */
+  #retire(definition: Definition): void {
+    const runner = this.runners.get(definition.id);
+    if (runner) this.#dismiss(runner);
+    runner?.drop();
+    for (const table of [rowsTable, errorsTable]) this.lsm.drop(table(homeOf(definition)));
+    this.moved.add(definition.id);
+  }
+
+  async #drop(id: number, old: Definition | undefined): Promise<void> {
+    if (old) this.#retire(old);
     await this.feeds.get(id)?.close();
-    for (const map of [this.runners, this.feeds, this.tables, this.counters, this.readers, this.watchers])
-      map.delete(id);
-    for (const table of [rowsTable(id), errorsTable(id)]) this.lsm.drop(table);
-    this.moved.add(id);
+    for (const map of [this.feeds, this.tables, this.counters, this.readers, this.watchers]) map.delete(id);
   }
 }
 
 async function keepsLog(definition: Dataflowing, connectors: Connectors): Promise<boolean> {
   if (definition.kind === 'sink')
     return (await connectors.sink(definition.connection.options.connector)).connect !== undefined;
-  return definition.kind === 'materialized view' && definition.retainChangesMs !== undefined;
+  return retainsChanges(definition);
+}
+
+function retainsChanges(definition: Definition): boolean {
+  return definition.kind === 'materialized view' && definition.retainChangesMs !== undefined && !definition.draft;
 }

@@ -3,7 +3,14 @@
  * it scans each stored input in key order, and takes live changes only at or below what it has scanned.
  */
 
-import { type Dataflowing, isStored, retentionBound, type StoredRelation, typesOf } from '../../catalog/definition.ts';
+import {
+  type Dataflowing,
+  homeOf,
+  isStored,
+  retentionBound,
+  type StoredRelation,
+  typesOf,
+} from '../../catalog/definition.ts';
 import { Dataflow } from '../../executor/dataflow.ts';
 import type { Moment } from '../../executor/horizons.ts';
 import type { Runtime } from '../../executor/operators/operator.ts';
@@ -11,7 +18,7 @@ import type { Scratch } from '../../executor/spill/scratch.ts';
 import { storedRows } from '../../executor/stored-rows.ts';
 import { restore } from '../../planner/stored.ts';
 import { type NodeOf, PLAN_VERSION, readsOf, type StreamPlan } from '../../planner/stream-plan.ts';
-import { EntryWriter } from '../../storage/lsm/entry.ts';
+import { EntryWriter, endAt } from '../../storage/lsm/entry.ts';
 import { Run } from '../../storage/lsm/run.ts';
 import { StoreUnavailable } from '../../storage/store.ts';
 import { type Batch, pickColumns, select } from '../../types/batch.ts';
@@ -22,7 +29,7 @@ import { assert, messageOf, SqlError, SqlState } from '../../types/errors.ts';
 import { BEGINNING } from '../../types/event-time.ts';
 import { ascending, type KeyPart } from '../../types/key.ts';
 import { viewContext } from '../context.ts';
-import { ChangeLog, type ChangeLogProgress } from '../outputs/change-log.ts';
+import { ChangeLog, type ChangeLogProgress, emptyLog } from '../outputs/change-log.ts';
 import type { Place } from '../sources/admission.ts';
 import { errorsTable, rowsTable } from '../tables.ts';
 import { Division, type DivisionHost } from '../workers/division.ts';
@@ -38,6 +45,8 @@ const SNAPSHOT_STEP = 1;
 export interface RunnerProgress extends Expired {
   /** By relation: every entry key below this one (in base64) has been scanned. */
   readonly scans: Record<number, string>;
+  /** By relation, while it is being scanned: the size of those entries. */
+  scannedBytes?: Record<number, number>;
   /** By source: its own positions, until they meet those of the source's shared reader. */
   readonly behind: Record<number, Record<string, Place>>;
   /** Where its operators' horizons are. */
@@ -54,7 +63,7 @@ export interface RunnerHost extends DivisionHost {
   /** The number and the clock of the step under way. */
   readonly current: { readonly step: number; readonly at: number };
   watermarkOf(relation: number): number;
-  writeRows(relation: number, run: Run): void;
+  writeRows(relation: StoredRelation, run: Run): void;
   /** Passes the changes of a relation to those that read it. */
   publish(relation: number, batch: Batch, isExpiry?: boolean): Promise<void>;
   /** A runner has met a fault that is not its input's. */
@@ -62,21 +71,21 @@ export interface RunnerHost extends DivisionHost {
 }
 
 export class Runner {
-  definition: Dataflowing;
   readonly progress: RunnerProgress;
   readonly dataflow: Dataflow;
   readonly state: StoredState;
   readonly division: Division;
   /** For a sink that delivers, or a view that retains its changes. */
-  readonly log: ChangeLog | undefined;
+  log: ChangeLog | undefined;
   /** The ids of the relations whose watermarks it goes by. */
   readonly timedBy: readonly number[];
   readonly readsClock: boolean;
   readonly #host: RunnerHost;
   readonly #scratch: Scratch;
-  readonly #reads: readonly NodeOf<'read'>[];
+  #definition: Dataflowing;
+  #reads: readonly NodeOf<'read'>[];
   /** The ids of the relations that it looks rows up in at process time. */
-  readonly #lookups: ReadonlySet<number>;
+  #lookups: ReadonlySet<number>;
   /** The step under way, or the last, has had a part in its build. */
   #wasBuilding: boolean;
   #rows = new EntryWriter();
@@ -93,9 +102,9 @@ export class Runner {
     assert(plan.version <= PLAN_VERSION, 'a newer plan comes with a newer format');
     const horizons = plan.nodes.flatMap(({ limits = [] }) => limits.map(({ horizon }) => horizon));
     const frontiers = horizons.flatMap((horizon) => ('frontier' in horizon ? horizon.frontier : []));
-    this.definition = definition;
+    this.#definition = definition;
     this.progress = progress;
-    this.state = new StoredState(definition.id, lsm, budget, tuning);
+    this.state = new StoredState(homeOf(definition), lsm, budget, tuning);
     this.timedBy = [...new Set([...frontiers, ...(retentionBound(definition) ?? [])].map(({ relation }) => relation))];
     this.readsClock = horizons.some((horizon) => 'clock' in horizon);
     this.#host = host;
@@ -103,9 +112,7 @@ export class Runner {
     this.#reads = readsOf(plan);
     this.#lookups = lookedUp(plan);
     this.#wasBuilding = this.isBuilding;
-    if (keepsLog) progress.log ??= { stretches: [], holdsAfter: 0, delivered: 0 };
-    this.log =
-      progress.log && new ChangeLog(lsm, definition.id, typesOf(definition), orderOfChanges(definition), progress.log);
+    if (keepsLog) this.keepLog(progress.log ?? emptyLog(0));
     const runtime: Runtime = {
       ...tuning,
       pause,
@@ -116,9 +123,24 @@ export class Runner {
       state: (node) => this.state.of(node.id),
     };
     this.dataflow = new Dataflow(plan.nodes, runtime, (batch) => this.#emit(batch), progress.horizons, this.state);
-    this.division = new Division(definition, this.dataflow, this.state, host, (entries) =>
-      this.#errors.out.append(entries),
+    this.division = new Division(
+      () => this.definition,
+      this.dataflow,
+      this.state,
+      host,
+      (entries) => this.#errors.out.append(entries),
     );
+  }
+
+  get definition(): Dataflowing {
+    return this.#definition;
+  }
+
+  /** Its plan stays the same, but for a draft's reading of other drafts. */
+  set definition(definition: Dataflowing) {
+    const plan = definition.plan === this.#definition.plan ? undefined : restore<StreamPlan>(definition.plan);
+    if (plan) [this.#reads, this.#lookups] = [readsOf(plan), lookedUp(plan)];
+    this.#definition = definition;
   }
 
   get id(): number {
@@ -178,6 +200,12 @@ export class Runner {
     };
   }
 
+  keepLog(progress: ChangeLogProgress): void {
+    const { definition } = this;
+    this.progress.log = progress;
+    this.log = new ChangeLog(this.#host.lsm, this.id, typesOf(definition), orderOfChanges(definition), progress);
+  }
+
   start(): Promise<void> {
     this.#wasBuilding = true;
     this.division.expect(0);
@@ -221,12 +249,13 @@ export class Runner {
       const stored = storedRows(relation);
       const rows = stored.collector();
       const cursor = this.#host.lsm
-        .tree(rowsTable(relation.id))
+        .tree(rowsTable(homeOf(relation)))
         .scan({ lower: Buffer.from(this.progress.scans[relation.id], 'base64') });
-      let left = count;
+      let [left, bytes] = [count, this.progress.scannedBytes?.[relation.id] ?? 0];
       for (let hasMore = true; hasMore && left > 0; ) {
         await forEach(cursor, () => {
           stored.collect(cursor, rows);
+          bytes += endAt(cursor.bytes, cursor.entry) - cursor.entry;
           return !rows.isFull(left);
         });
         hasMore = rows.isFull(left);
@@ -235,6 +264,9 @@ export class Runner {
         else delete this.progress.scans[relation.id];
         await this.push(relation.id, rows.take());
       }
+      this.progress.scannedBytes = this.isScanning
+        ? { ...this.progress.scannedBytes, [relation.id]: bytes }
+        : undefined;
     });
   }
 
@@ -252,7 +284,7 @@ export class Runner {
       this.#writeOutput();
       for await (const batch of expiredRows(
         definition,
-        lsm.tree(rowsTable(this.id)),
+        lsm.tree(rowsTable(homeOf(definition))),
         progress,
         moment,
         tuning.batchRows,
@@ -307,8 +339,8 @@ export class Runner {
       write(new Run(entries.out.written()));
       return new EntryWriter();
     };
-    this.#rows = drain(this.#rows, (run) => this.#host.writeRows(this.id, run));
-    this.#errors = drain(this.#errors, (run) => this.#host.lsm.write(errorsTable(this.id), run));
+    this.#rows = drain(this.#rows, (run) => this.#host.writeRows(this.definition as StoredRelation, run));
+    this.#errors = drain(this.#errors, (run) => this.#host.lsm.write(errorsTable(homeOf(this.definition)), run));
   }
 
   /** A fault in one view stops that view alone. Otherwise replaying the log would meet it again, and the database would never open. */

@@ -16,7 +16,7 @@ import { sleep } from '../../storage/clock.ts';
 import type { LogRecord } from '../../storage/log/format.ts';
 import type { Storage } from '../../storage/storage.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
-import { assert } from '../../types/errors.ts';
+import { assert, type SqlError } from '../../types/errors.ts';
 import type { Logger } from '../api.ts';
 import type { Specs } from '../specs.ts';
 import type { PoolOptions } from '../workers/pool.ts';
@@ -43,10 +43,14 @@ const FULL_STEPS_PER_STRETCH = 2;
 /** What a commit waits for, as in `synchronous_commit`: the store, the local disk, or neither. */
 export type Durability = 'on' | 'local' | 'off';
 
+/** It runs between steps, just before its commit, which it may refuse. The commit is then the first of its step. */
+export type Check = () => Promise<SqlError | undefined>;
+
 /** What readers may see, besides the LSM's tables. */
 export interface Published {
   readonly step: number;
   readonly catalog: Catalog;
+  readonly withDrafts: Catalog;
   /** The ids of the views and indexes whose rows are not all there yet. */
   readonly building: ReadonlySet<number>;
 }
@@ -73,6 +77,7 @@ export class Stepper {
     readonly commit: Commit;
     readonly durability: Durability;
     readonly transaction?: object;
+    readonly check?: Check;
     readonly done: Deferred;
   }[] = [];
   #nextTurn: Deferred | undefined;
@@ -101,7 +106,7 @@ export class Stepper {
       intervalMs: checkpointIntervalMs,
       wake: () => this.#wake(),
     });
-    this.published = { step: this.#step, catalog: this.network.catalog, building: new Set() };
+    this.published = this.#publication();
   }
 
   /** Loads the checkpoint, does again the steps that followed it, and starts the loop. */
@@ -133,9 +138,9 @@ export class Stepper {
   }
 
   /** Resolves when every view shows the commit, and it is as durable as asked. */
-  commit(commit: Commit, durability: Durability, transaction?: object): Promise<void> {
+  commit(commit: Commit, durability: Durability, transaction?: object, check?: Check): Promise<void> {
     const done = deferred();
-    this.#waiting.push({ commit, durability, transaction, done });
+    this.#waiting.push({ commit, durability, transaction, check, done });
     this.#wake();
     return done.promise;
   }
@@ -230,7 +235,12 @@ export class Stepper {
 
   async #commitStep(): Promise<void> {
     const { storage, clock } = this.#options;
-    const group = this.#waiting.splice(0);
+    const refusal = this.#waiting[0].check && (await this.#waiting[0].check());
+    if (refusal) this.#waiting.shift()?.done.reject(refusal);
+    const count = refusal ? 0 : this.#waiting.findIndex(({ check }, i) => check && i > 0);
+    const group = this.#waiting.splice(0, count < 0 ? Infinity : count);
+    if (this.#waiting.length > 0) this.#wake();
+    if (group.length === 0) return;
     const commits = group.map(({ commit }) => commit);
     const wants = (durability: Durability): boolean => group.some((member) => member.durability === durability);
     for (const { transaction } of group) if (transaction) this.#watermarks.unpin(transaction);
@@ -296,7 +306,7 @@ export class Stepper {
     const active = await network.finish(await work());
     await durable;
     lsm.publish();
-    network.taps.publish(step, network.catalog !== this.published.catalog);
+    network.taps.publish(step, network.catalog !== this.published.withDrafts);
     const before = this.published.building;
     this.#publish();
     const built = [...before].filter((id) => !this.published.building.has(id));
@@ -304,6 +314,11 @@ export class Stepper {
   }
 
   #publish(): void {
-    this.published = { step: this.#step, catalog: this.network.catalog, building: this.network.unfinished };
+    this.published = this.#publication();
+  }
+
+  #publication(): Published {
+    const { catalog, unfinished } = this.network;
+    return { step: this.#step, catalog: catalog.withoutDrafts, withDrafts: catalog, building: unfinished };
   }
 }

@@ -8,7 +8,8 @@ import { owned } from '../access/ownership.ts';
 import type { Engine } from '../engine.ts';
 import type { SessionSettings, SettingsMark } from '../session-settings.ts';
 import { needsWording, wordingOf } from '../statements/wording.ts';
-import type { Durability } from '../steps/stepper.ts';
+import type { Commit } from '../steps/record.ts';
+import type { Check, Durability } from '../steps/stepper.ts';
 import { type Isolation, type Mark, Transaction } from './transaction.ts';
 
 const MAX_SAVEPOINTS = 100_000;
@@ -18,6 +19,19 @@ interface Savepoint {
   readonly mark: Mark;
   readonly settings: SettingsMark;
   readonly isReadOnly: boolean;
+}
+
+/** What goes into a commit in place of the transaction's own edits. */
+export interface Readied {
+  readonly parts: Pick<Commit, 'edits' | 'differences'>;
+  readonly check?: Check;
+}
+
+/** What a change of the catalog needs around its commit. The transaction holds its locks throughout. */
+export interface SchemaWork {
+  /** If it fails, the transaction is rolled back. */
+  beforehand(transaction: Transaction): Promise<Readied | undefined>;
+  afterwards(transaction: Transaction, before: Catalog): Promise<void>;
 }
 
 export class TransactionBlock {
@@ -103,35 +117,47 @@ export class TransactionBlock {
     if (status !== 'I') this.status = 'E';
   }
 
-  /** `afterwards` runs once the commit is published, while its locks are still held. */
-  async commit(afterwards: (transaction: Transaction, before: Catalog) => Promise<void>): Promise<void> {
+  /** Without `schemaWork`, the transaction must have no edits. */
+  async commit(schemaWork?: SchemaWork): Promise<void> {
     const { stepper, sequences, unlessStopped } = this.#engine;
-    this.#prepareCommit();
-    const transaction = this.#detach();
+    const [transaction, [start]] = [this.#transaction, this.#savepoints];
     if (!transaction) return;
+    let readied: Readied | undefined;
+    try {
+      this.#prepareCommit(transaction);
+      if (transaction.edits.length > 0) readied = await schemaWork?.beforehand(transaction);
+    } catch (error) {
+      this.rollBack();
+      throw error;
+    }
+    // The session may have been closed meanwhile.
+    if (!this.#detach()) return;
     try {
       const before = stepper.published.catalog;
       const commit = transaction.toCommit(before, sequences);
       if (!commit) return;
-      await unlessStopped(stepper.commit(commit, this.#settings.get('synchronous_commit') as Durability, transaction));
-      await afterwards(transaction, before);
+      const durability = this.#settings.get('synchronous_commit') as Durability;
+      try {
+        await unlessStopped(
+          stepper.commit(readied ? { ...commit, ...readied.parts } : commit, durability, transaction, readied?.check),
+        );
+      } catch (error) {
+        transaction.undo(start.mark);
+        this.#settings.restore(start.settings);
+        throw error;
+      }
+      await schemaWork?.afterwards(transaction, before);
     } finally {
       this.#settings.commit();
       transaction.end();
     }
   }
 
-  #prepareCommit(): void {
-    try {
-      for (const edit of this.#transaction?.beforeCommit ?? [])
-        edit(this.transaction.catalogOver(this.#engine.stepper.published.catalog));
-      const { storage, stepper, sequences } = this.#engine;
-      const outage = storage.outages.lasting;
-      if (outage && this.#transaction?.toCommit(stepper.published.catalog, sequences)) throw outage.asRefusal();
-    } catch (error) {
-      this.rollBack();
-      throw error;
-    }
+  #prepareCommit(transaction: Transaction): void {
+    const { storage, stepper, sequences } = this.#engine;
+    for (const edit of transaction.beforeCommit) edit(transaction.catalogOver(stepper.published.catalog));
+    const outage = storage.outages.lasting;
+    if (outage && transaction.toCommit(stepper.published.catalog, sequences)) throw outage.asRefusal();
   }
 
   #complete(definition: Definition): Definition {

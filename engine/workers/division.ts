@@ -5,7 +5,7 @@
  * those pays for a trip to another thread and gains nothing.
  */
 
-import type { Dataflowing } from '../../catalog/definition.ts';
+import { type Dataflowing, homeOf } from '../../catalog/definition.ts';
 import { type Chain, chainsOf, planOf } from '../../executor/chains.ts';
 import type { Dataflow } from '../../executor/dataflow.ts';
 import { PaneCuts } from '../../executor/state/pane-cuts.ts';
@@ -31,7 +31,7 @@ export interface DivisionHost {
 }
 
 export class Division {
-  readonly #definition: Pick<Dataflowing, 'id' | 'timeZone'>;
+  readonly #definition: () => Dataflowing;
   readonly #dataflow: Dataflow;
   readonly #state: StoredState;
   readonly #host: DivisionHost;
@@ -46,7 +46,7 @@ export class Division {
   #smallSteps = 0;
 
   constructor(
-    definition: Dataflowing,
+    definition: () => Dataflowing,
     dataflow: Dataflow,
     state: StoredState,
     host: DivisionHost,
@@ -134,7 +134,7 @@ export class Division {
       const isLasting = typeof table === 'number' && (cache.dirtyBytes > 0 || !lsm.tree(table).isEmpty);
       neededRows += cache.bytes / CACHE_BYTES_PER_ROW + (isLasting && cache.isComplete ? COMPLETE_CACHE_ROWS : 0);
     }
-    return this.#host.backlogRows(this.#definition.id) + expectedRows >= neededRows;
+    return this.#host.backlogRows(this.#definition().id) + expectedRows >= neededRows;
   }
 
   /** `loads` are by chain, where they are known. */
@@ -142,7 +142,7 @@ export class Division {
     const { lsm, pool } = this.#host;
     const workers = pool.stateWorkers;
     [this.#workers, this.#skewedRows] = [workers, 0];
-    const { id: view, timeZone } = this.#definition;
+    const [view, { timeZone }] = [homeOf(this.#definition()), this.#definition()];
     const cuts = new PaneCuts();
     this.#renew(cuts);
     const tables = this.#state.parts.map(({ table }) => table).filter((table) => !lsm.tree(table).isEmpty);

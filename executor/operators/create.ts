@@ -2,7 +2,7 @@
 
 import { typesOf } from '../../catalog/definition.ts';
 import type { NodeOf, StreamNode } from '../../planner/stream-plan.ts';
-import { type Batch, batchOf } from '../../types/batch.ts';
+import { type Batch, batchOf, negated } from '../../types/batch.ts';
 import { type Evaluation, evaluate, filterer, projector } from '../expr/kernels.ts';
 import { Aggregate } from './aggregate/aggregate.ts';
 import { expand } from './expand.ts';
@@ -47,6 +47,8 @@ export function createOperator(node: StreamNode, context: OperatorContext): Oper
     case 'filter':
     case 'project':
       return mapping(mappingOf(node, context));
+    case 'negate':
+      return mapping(negated);
     case 'expand':
       return expand(node, context);
     case 'join':

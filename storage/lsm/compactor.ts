@@ -39,14 +39,22 @@ export class Compactor {
 
   /** Call it when layers have changed. */
   review(): void {
-    if (this.#jobs.size === MAX_JOBS || this.#isClosed) return;
+    if (this.#jobs.size >= MAX_JOBS || this.#isClosed) return;
     const busy = new Set([...this.#jobs.keys()].flat().flatMap(({ layers }) => layers));
     const isAvailable = (layer: Layer): boolean =>
       !busy.has(layer) && !layer.some(({ file }) => this.#damaged.has(file));
     // Freeing space can take long and can wait, so it leaves the other job to keeping layers few.
     const isFreeing = [...this.#jobs.keys()].flat().some(({ frees }) => frees);
     const chosen = chooseCompactions(this.#options.trees, isAvailable, !isFreeing);
-    if (chosen.length > 0) this.#jobs.set(chosen, this.#run(chosen).catch(this.#options.onFailure));
+    if (chosen.length > 0) void this.#start(chosen);
+  }
+
+  /** Merges all the layers that a table has now. */
+  async consolidate(table: TableId): Promise<void> {
+    const isBusy = (): boolean => [...this.#jobs.keys()].flat().some((compaction) => compaction.table === table);
+    while (isBusy() && !this.#isClosed) await Promise.race(this.#jobs.values());
+    const layers = this.#options.trees.get(table)?.layers ?? [];
+    if (layers.length > 1 && !this.#isClosed) await this.#start([{ table, layers, isBottom: true, frees: true }]);
   }
 
   /** Waits while some table has too many layers. */
@@ -58,6 +66,12 @@ export class Compactor {
 
   close(): void {
     this.#isClosed = true;
+  }
+
+  #start(chosen: readonly Compaction[]): Promise<void> {
+    const job = this.#run(chosen).catch(this.#options.onFailure);
+    this.#jobs.set(chosen, job);
+    return job;
   }
 
   async #run(chosen: readonly Compaction[]): Promise<void> {

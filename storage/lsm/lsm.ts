@@ -214,6 +214,11 @@ export class Lsm {
     return flushed.finally(release);
   }
 
+  /** Afterwards, no scan spends time on entries that had been flushed and cancel each other. */
+  consolidate(table: TableId): Promise<void> {
+    return this.#compactor.consolidate(table);
+  }
+
   /** Starts no more background work. */
   close(): void {
     for (const part of [this.#compactor, this.#filer, this.#scratch]) part.close();

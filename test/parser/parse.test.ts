@@ -286,7 +286,6 @@ describe('streaming statements', () => {
 
   test.each([
     ['SELECT * FROM a JOIN d ^FOR SYSTEM_TIME AS OF a.at ON true', 'FOR SYSTEM_TIME as of anything but PROCTIME()'],
-    ['^CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1', 'CREATE OR REPLACE MATERIALIZED VIEW'],
     ['ALTER SOURCE s ^RENAME TO t', 'this form of ALTER SOURCE'],
     [`CREATE SOURCE s (a int, ^PRIMARY KEY (a)) ${CONNECTOR}`, 'a table constraint on a source'],
     [`EXPLAIN ^(ANALYZE) CREATE SINK s FROM v ${CONNECTOR}`, 'EXPLAIN of CREATE SINK with options'],

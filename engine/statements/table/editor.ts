@@ -11,7 +11,7 @@ import { columnsIn, substitute } from '../../../planner/walk.ts';
 import type { Batch } from '../../../types/batch.ts';
 import { unsupported } from '../../../types/errors.ts';
 import { TableWriter } from '../../transactions/table-writer.ts';
-import { addIndex } from '../create-index.ts';
+import { addIndex, partsOfIndex } from '../create-index.ts';
 import { collect } from '../pieces.ts';
 import { Reading } from '../reading.ts';
 import type { Running } from '../statement.ts';
@@ -96,17 +96,12 @@ export class TableEditor {
     for (const { id } of indexes) running.transaction.edit({ drop: id });
     await change();
     for (const index of indexes) {
-      const { keys, conditions } = restore<IndexExpressions>(index.expressions);
-      const ordered = index.key.map(({ descending = false, nullsFirst = false }, i) => ({
-        expr: revise(keys[i]),
-        descending,
-        nullsFirst,
-      }));
+      const { keys, conditions } = partsOfIndex(index);
       await addIndex(running, {
         ...index,
         on: this.table,
         suffix: '',
-        keys: ordered,
+        keys: keys.map((key) => ({ ...key, expr: revise(key.expr) })),
         conditions: conditions.map(revise),
       });
     }
