@@ -44,6 +44,17 @@ export class Catalog {
     return new Catalog(byId);
   }
 
+  /** One with just these besides the system's objects. What is unchanged stays the same object, and so do its caches. */
+  holding(definitions: readonly Definition[]): Catalog {
+    const known = (put: Definition): Definition => {
+      const old = this.find(put.id);
+      return old && JSON.stringify(old) === JSON.stringify(put) ? old : put;
+    };
+    const catalog = Catalog.initial.apply(definitions.map((put) => ({ put: known(put) })));
+    const isSame = catalog.#byId.size === this.#byId.size && catalog.all().every((each) => this.find(each.id) === each);
+    return isSame ? this : catalog;
+  }
+
   /** As sessions see it. */
   get withoutDrafts(): Catalog {
     this.#committed ??= this.apply(discardsOf(this.all()));

@@ -83,6 +83,7 @@ export const STATUS_TABLES = {
     pause_ms: float8,
     written_bytes: int8,
   }),
+  node: table(15007, 'node', { name: text, role: text, primary_name: text, step: int8, lag: interval }),
 } as const;
 
 function tablesIn({ id: schema }: Schema, shapes: Readonly<Record<string, Shape>>): SystemTable[] {

@@ -6,7 +6,16 @@ import pino from 'pino';
 import { DEFAULTS, type Logger } from '../server/options.ts';
 import type { RunningServer } from '../server/server.ts';
 import { passwordFrom } from './password.ts';
-import { parseBytes, parseMilliseconds, parsePort, parseText, parseWorkers, SIZE_UNITS, TIME_UNITS } from './values.ts';
+import {
+  parseBytes,
+  parseMilliseconds,
+  parsePort,
+  parseSwitch,
+  parseText,
+  parseWorkers,
+  SIZE_UNITS,
+  TIME_UNITS,
+} from './values.ts';
 
 interface Flags {
   readonly dataDir?: string;
@@ -18,6 +27,8 @@ interface Flags {
   readonly diskCache?: number;
   readonly checkpointInterval?: number;
   readonly workers?: number;
+  readonly standby?: boolean;
+  readonly nodeName?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
 }
@@ -41,6 +52,10 @@ export function serveCommand(): Command {
     .addOption(flag('--disk-cache <size>', 'local copies of objects on S3', diskCache, parseBytes))
     .addOption(flag('--checkpoint-interval <time>', 'time between checkpoints', interval, parseMilliseconds))
     .addOption(flag('--workers <count>', 'threads that work on views', 'one for each core, up to 4', parseWorkers))
+    .addOption(
+      flag('--standby [on]', 'follow the store, read-only, until pg_promote()', 'off', parseSwitch).preset('on'),
+    )
+    .addOption(flag('--node-name <name>', 'what the store knows this node by', 'host name and port', parseText))
     .addOption(flag('--tls-cert <file>', 'PEM certificate, for SQL over TLS', 'none', parseText))
     .addOption(flag('--tls-key <file>', 'its private key', 'none', parseText))
     .addHelpText('after', ENVIRONMENT_HELP)

@@ -16,6 +16,11 @@ export function parseText(text: string): string {
   return text;
 }
 
+export function parseSwitch(text: string): boolean {
+  if (/^(on|true|yes|1|off|false|no|0)$/i.test(text)) return /^(on|true|yes|1)$/i.test(text);
+  throw new InvalidArgumentError('Give on or off.');
+}
+
 export function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');

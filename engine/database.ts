@@ -1,10 +1,9 @@
-/** Opens a database: takes over its store, recovers, and hands out sessions until it is closed or fails. */
+/** Opens a database: takes over its store or follows it, recovers, and hands out sessions until it is closed or fails. */
 
-import { discardsOf } from '../catalog/catalog.ts';
 import { verifierOf } from '../catalog/password.ts';
-import { SUPERUSER_NAME } from '../catalog/system.ts';
 import type { Connectors } from '../connectors/registry.ts';
 import { type Clock, systemClock } from '../storage/clock.ts';
+import type { Node } from '../storage/log/roles.ts';
 import { fileTail, type Tail } from '../storage/log/tail.ts';
 import type { Merge } from '../storage/lsm/merge.ts';
 import { MergeThread } from '../storage/lsm/merge-thread.ts';
@@ -13,13 +12,14 @@ import { type Store, StoreUnavailable } from '../storage/store.ts';
 import { deferred } from '../types/deferred.ts';
 import { messageOf, SqlError, SqlState } from '../types/errors.ts';
 import { checkPassword, storedVerifier } from './access/login.ts';
-import type { Database, Logger, SessionListener } from './api.ts';
+import type { Database, Logger } from './api.ts';
 import type { Engine } from './engine.ts';
+import { Following } from './following.ts';
+import { discardLeftovers, discardTemporary } from './leftovers.ts';
 import { Links } from './links.ts';
 import { ClientSession } from './session.ts';
 import { Specs } from './specs.ts';
 import { StatementCache } from './statement-cache.ts';
-import { isTransient, temporaryOwner, temporarySchemaName } from './statements/temporary.ts';
 import { ID_STRIDE } from './steps/roster.ts';
 import { EPOCH_SPAN, Stepper } from './steps/stepper.ts';
 import { Locks } from './transactions/locks.ts';
@@ -30,13 +30,12 @@ import { type StartWorker, startThread } from './workers/pool.ts';
 /** How often an idle writer looks whether it has been replaced, and whether it has files to delete. */
 const POLL_MS = 5_000;
 
-const DEAF: SessionListener = { notice() {}, parameter() {}, terminate() {} };
-
 export interface DatabaseOptions {
   readonly store: Store;
   /** Empty, and local: for what queries spill. */
   readonly scratch: Store;
   readonly logFolder: string;
+  readonly node?: Node;
   readonly memoryBytes: number;
   /** The main thread is one of them. */
   readonly workers?: number;
@@ -71,12 +70,15 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
   const interrupts = new Set<(cause: SqlError) => void>();
   let stopped: SqlError | undefined;
   let stopping = Promise.resolve();
+  let following: Following | undefined;
+  let promotion: Promise<void> | undefined;
   let cancelPoll = (): void => {};
 
   function stop(cause: SqlError): Promise<void> {
     if (stopped) return stopping;
     stopped = cause;
     cancelPoll();
+    following?.stop();
     for (const interrupt of interrupts) interrupt(cause);
     stopping = Promise.all([links.close(), stepper.stop(), storage.close()]).then(
       () => {},
@@ -96,6 +98,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     store,
     clock,
     onFailure,
+    node: options.node,
     tail: options.tail ?? fileTail(options.logFolder),
     merge: options.merge ?? thread.merge,
     memtableBytes: tuning.memtableBytes,
@@ -117,17 +120,18 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     onPublished: (active) => onPublished(active),
   });
   const shutdown = new SqlError(SqlState.adminShutdown, 'the database is shutting down');
-  await stepper.recover(records).catch(async (error: unknown) => {
-    await stop(shutdown);
-    throw error;
-  });
+  await stepper
+    .load({ base: storage.base, records }, () => true)
+    .catch(async (error: unknown) => {
+      await stop(shutdown);
+      throw error;
+    });
   if (stopped) {
     await stopping;
     throw await failure.promise;
   }
 
-  let nextObjectId = stepper.network.nextId;
-  let nextRowId = storage.epoch * EPOCH_SPAN;
+  let [nextObjectId, nextRowId] = [0, 0];
   let sessionCount = 0;
   const engine: Engine = {
     storage,
@@ -142,7 +146,13 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     sessions,
     clock,
     tuning,
-    settings: () => new Map([['workers', `${stepper.network.pool.workers}`]]),
+    following: () => following,
+    promote: () => (promotion ??= promote().catch(onFailure)),
+    settings: () =>
+      new Map([
+        ['workers', `${stepper.network.pool.workers}`],
+        ['in_hot_standby', following ? 'on' : 'off'],
+      ]),
     unlessStopped: (work) =>
       new Promise((resolve, reject) => {
         if (stopped) reject(stopped);
@@ -159,28 +169,35 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     },
   };
 
-  /** It acts as the session that has gone. If it fails, the next start tries again. */
-  async function discardTemporary(processId: number): Promise<void> {
-    if (!stepper.published.catalog.schemaNamed(temporarySchemaName(processId))) return;
-    const heir = new ClientSession(engine, processId, { user: SUPERUSER_NAME }, DEAF, () => {});
-    try {
-      await heir.execute(await heir.prepare((await heir.parse('DISCARD TEMP'))[0], []), []);
-      await heir.sync();
-    } catch (error) {
-      if (!stopped) logger.warn(`could not drop the temporary objects of session ${processId}: ${messageOf(error)}`);
-    } finally {
-      heir.close();
-    }
+  function warnOfTemporary(processId: number, error: unknown): void {
+    if (!stopped) logger.warn(`could not drop the temporary objects of session ${processId}: ${messageOf(error)}`);
   }
 
-  onPublished = (active) => links.review(engine, active);
-  onPublished([]);
-  const all = stepper.published.withDrafts.all();
-  const edits = [...discardsOf(all), ...all.filter(isTransient).map(({ id }) => ({ drop: id }))];
-  if (edits.length > 0) await engine.unlessStopped(stepper.commit({ edits, writes: [] }, 'off'));
+  /** The step loop has started. */
+  async function lead(): Promise<void> {
+    nextObjectId = stepper.network.nextId;
+    nextRowId = storage.epoch * EPOCH_SPAN;
+    onPublished = (active) => links.review(engine, active);
+    onPublished([]);
+    await discardLeftovers(engine, warnOfTemporary);
+  }
 
-  const schemas = stepper.published.catalog.all().filter(({ kind }) => kind === 'schema');
-  await Promise.all(schemas.flatMap(({ name }) => temporaryOwner(name) ?? []).map(discardTemporary));
+  async function promote(): Promise<void> {
+    await following?.promote();
+    await lead();
+    following = undefined;
+    logger.info(`node "${storage.node.name}" has been promoted, and is the primary`);
+    for (const session of sessions.values()) session.report('in_hot_standby');
+  }
+
+  if (storage.standby) {
+    following = new Following(storage, storage.standby, stepper, onFailure);
+    const why = storage.node.isStandby ? '' : ', as another has been promoted over it';
+    logger.info(`node "${storage.node.name}" is a standby${why}. SELECT pg_promote() makes it the primary`);
+  } else {
+    stepper.lead();
+    await lead();
+  }
 
   (function poll(): void {
     if (!stopped) cancelPoll = clock.after(POLL_MS, () => void storage.poll().then(poll, onFailure));
@@ -196,7 +213,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
       if (stopped) throw stopped;
       const processId = ++sessionCount;
       const session = new ClientSession(engine, processId, parameters, listener, () => {
-        if (sessions.delete(processId)) void discardTemporary(processId);
+        if (sessions.delete(processId) && !following) void discardTemporary(engine, processId, warnOfTemporary);
       });
       sessions.set(processId, session);
       return session;
@@ -205,14 +222,14 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
       for (const session of sessions.values()) session.close();
       try {
         if (stopped) return;
+        if (following && !promotion) return await storage.outages.unlessLasting(following.leave()).catch(() => {});
+        await storage.outages.unlessLasting(Promise.resolve(promotion));
         const checkpoint = stepper.drain().then(() => stepper.checkpoints.request());
         await engine.unlessStopped(storage.outages.unlessLasting(checkpoint));
       } catch (error) {
         if (!(error instanceof StoreUnavailable)) throw error;
-        throw new SqlError(
-          error.code,
-          `stopped without a checkpoint: ${error.message}. ${storage.log.describeBacklog()}`,
-        );
+        const backlog = storage.standby ? '' : `. ${storage.log.describeBacklog()}`;
+        throw new SqlError(error.code, `stopped without a checkpoint: ${error.message}${backlog}`);
       } finally {
         await stop(shutdown);
       }

@@ -5,6 +5,7 @@ import type { Clock } from '../storage/clock.ts';
 import type { Lsm } from '../storage/lsm/lsm.ts';
 import type { Storage } from '../storage/storage.ts';
 import type { SqlError } from '../types/errors.ts';
+import type { Following } from './following.ts';
 import type { Links } from './links.ts';
 import type { Values } from './settings.ts';
 import type { Specs } from './specs.ts';
@@ -28,6 +29,10 @@ export interface Engine {
   readonly sessions: ReadonlyMap<number, { readonly login: number; cancel(): void; terminate(cause: SqlError): void }>;
   readonly clock: Clock;
   readonly tuning: Tuning;
+  /** For as long as this is a standby. */
+  following(): Following | undefined;
+  /** Resolves when it is no longer one, or has stopped. */
+  promote(): Promise<void>;
   /** The values of the settings that are the server's, and not a session's. */
   settings(): Values;
   /** Settles as `work` does, or fails if the engine stops first. */

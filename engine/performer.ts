@@ -108,7 +108,9 @@ export class Performer {
         if (!(outcome instanceof Restart)) return outcome;
         transaction.undo(mark);
         this.#state.undo();
-        if (outcome.awaited) reserved.push(await this.#acquire(outcome.awaited.name, outcome.awaited.mode));
+        const { awaited } = outcome;
+        if (awaited instanceof Promise) await this.#host.interrupter.wait(this.#host.engine.unlessStopped(awaited));
+        else if (awaited) reserved.push(await this.#acquire(awaited.name, awaited.mode));
       }
     } finally {
       for (const grant of reserved) this.#host.engine.locks.release(grant);

@@ -3,9 +3,10 @@
 import { type Access, denied } from '../catalog/access.ts';
 import type { Privilege, Sequence } from '../catalog/definition.ts';
 import type { AdvisoryLock, SessionActions } from '../functions/session.ts';
+import { deferred } from '../types/deferred.ts';
 import { SqlError, SqlState } from '../types/errors.ts';
 import type { Engine } from './engine.ts';
-import { Restart, type Running } from './statements/statement.ts';
+import { Restart, type Running, refuseOnStandby } from './statements/statement.ts';
 import type { Grant, LockOwner } from './transactions/locks.ts';
 
 export const TERMINATED = new SqlError(SqlState.adminShutdown, 'terminating connection due to administrator command');
@@ -19,6 +20,8 @@ export class SessionState {
   #recent: Grant[] = [];
   readonly #drawn = new Map<number, bigint>();
   #lastSequence: number | undefined;
+  /** The running statement has waited for a promotion. */
+  #hasPromoted = false;
 
   constructor(engine: Engine, owner: LockOwner) {
     this.#engine = engine;
@@ -28,6 +31,7 @@ export class SessionState {
   /** A statement begins. */
   begin(): void {
     this.#recent = [];
+    this.#hasPromoted = false;
   }
 
   /** The statement is about to run again, and will take its locks again. */
@@ -59,6 +63,7 @@ export class SessionState {
       processId,
       transactionId: () => {
         const { transaction } = running();
+        refuseOnStandby(this.#engine, 'txid_current()');
         transaction.id ??= this.#engine.newRowIds(1);
         return transaction.id;
       },
@@ -101,10 +106,26 @@ export class SessionState {
         else target?.cancel();
         return target !== undefined;
       },
+      promote: (waitMs) => this.#promote(running().access, waitMs),
       unlockAll: () => {
         for (const grant of [...this.#locks]) this.#release(grant);
       },
     };
+  }
+
+  #promote(access: Access, waitMs: number): boolean {
+    const { following, promote, clock } = this.#engine;
+    if (this.#hasPromoted) return !following();
+    if (!access.isSuperuser) throw denied('permission denied for function pg_promote');
+    if (!following())
+      throw new SqlError(SqlState.objectNotInPrerequisiteState, 'recovery is not in progress', {
+        hint: 'This node is the primary already.',
+      });
+    const promotion = promote();
+    if (waitMs === 0) return true;
+    const timeout = deferred();
+    this.#hasPromoted = true;
+    throw new Restart(Promise.race([promotion, timeout.promise]).finally(clock.after(waitMs, timeout.resolve)));
   }
 
   #tryLock(lock: AdvisoryLock, { transaction }: Running): boolean {

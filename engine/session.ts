@@ -177,6 +177,11 @@ export class ClientSession implements Session {
     this.#listener.terminate(cause);
   }
 
+  /** One of the server's settings has changed. */
+  report(name: string): void {
+    this.#listener.parameter(name, this.#settings.find(name) ?? '');
+  }
+
   fail(): void {
     this.#interrupter.forgetCancel();
     this.#block.fail();
@@ -282,7 +287,8 @@ export class ClientSession implements Session {
   #binder({ types, values, isTemplate }: Parameters = NO_PARAMETERS, context = this.context): Binder {
     const catalog = this.#catalog;
     const named = this.#namedSchemas();
-    const temporary = catalog.schemaNamed(temporarySchemaName(this.processId));
+    // On a standby, a schema of that name is some session's on the primary.
+    const temporary = !this.#engine.following() && catalog.schemaNamed(temporarySchemaName(this.processId));
     const searchPath = [
       ...(temporary ? [temporary] : []),
       ...(named.includes(PG_CATALOG) ? [] : [PG_CATALOG]),

@@ -21,8 +21,9 @@ import type { StatePart } from './steps/stored-state.ts';
 import { readViewErrors } from './steps/view-errors.ts';
 import { errorsTable, readRecords } from './tables.ts';
 
-function lagOf({ clock }: Engine, feeds: readonly Pick<Feed, 'behindSince'>[]): Interval {
-  const since = Math.min(clock.now(), ...feeds.map((feed) => feed.behindSince ?? Infinity));
+/** A standby goes by the log, and not by the sources. */
+function lagOf({ clock, following }: Engine, feeds: readonly Pick<Feed, 'behindSince'>[]): Interval {
+  const since = following()?.levelAt ?? Math.min(clock.now(), ...feeds.map((feed) => feed.behindSince ?? Infinity));
   return { months: 0, days: 0, micros: Math.max(0, Math.round((clock.now() - since) * 1000)) };
 }
 
@@ -175,6 +176,19 @@ const ROWS: Readonly<Record<keyof typeof STATUS_TABLES, (engine: Engine, access:
         ];
       }),
     ),
+  node(engine) {
+    const [{ storage, stepper }, following] = [engine, engine.following()];
+    const lag = lagOf(engine, []);
+    return [
+      [
+        storage.node.name,
+        following ? 'standby' : 'primary',
+        storage.roles?.primary ?? null,
+        stepper.published.step,
+        lag,
+      ],
+    ];
+  },
   checkpoints: ({ stepper }) =>
     stepper.checkpoints.history.map(({ step, at, durationMs, files, bytes, pauseMs, writtenBytes }) => [
       step,

@@ -1,7 +1,7 @@
 /** Functions that act on the session that calls them: sequences and advisory locks. */
 
 import { type Int64, narrow } from '../types/datum.ts';
-import { unsupported } from '../types/errors.ts';
+import { SqlError, SqlState, unsupported } from '../types/errors.ts';
 import { asking } from './catalog/introspection.ts';
 import {
   type Builtin,
@@ -33,6 +33,8 @@ export interface SessionActions {
   lock(lock: AdvisoryLock): void;
   unlock(lock: AdvisoryLock): boolean;
   unlockAll(): void;
+  /** Returns whether this standby has become the primary in that time. It waits as `lock` does, and for zero not at all. */
+  promote(waitMs: number): boolean;
   /** Cancels the statement of another session, or ends it. Returns whether there is such a session. */
   signal(processId: number, terminate: boolean): boolean;
 }
@@ -139,6 +141,17 @@ const sessions: readonly Builtin[] = [
   acting('pg_terminate_backend', ['int4'], 'bool', (session) => (id: number) => session.signal(id, true)),
 ];
 
+const MAX_WAIT_SECONDS = 2_000_000;
+
+const promotions = ([[], ['bool'], ['bool', 'int4']] as const).map((params) => ({
+  ...acting('pg_promote', params, 'bool', (session) => (waits = true, seconds = 60) => {
+    if (seconds <= 0)
+      throw new SqlError(SqlState.numericValueOutOfRange, '"wait_seconds" must not be negative or zero');
+    return session.promote(waits ? Math.min(seconds, MAX_WAIT_SECONDS) * 1000 : 0);
+  }),
+  waits: true,
+}));
+
 const sleep = contextual(
   'pg_sleep',
   ['float8'],
@@ -156,5 +169,5 @@ const sleep = contextual(
 
 export const families: readonly Family[] = [
   { title: 'Sequences', functions: sequences },
-  { title: 'Locks and sessions', functions: [...advisoryLocks, unlockAll, ...sessions, sleep] },
+  { title: 'Locks and sessions', functions: [...advisoryLocks, unlockAll, ...sessions, ...promotions, sleep] },
 ];

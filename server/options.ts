@@ -20,6 +20,10 @@ export interface Settings {
   readonly diskCacheBytes: number;
   readonly workers: number;
   readonly checkpointIntervalMs: number;
+  /** It follows the store, unless that says that this node has been promoted. */
+  readonly standby?: boolean;
+  /** Left out, it is the host's name and the port. */
+  readonly nodeName?: string;
   /** Without one, `host` must be a loopback address. */
   readonly password?: string;
   /** What stored credentials are encrypted under. */

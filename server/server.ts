@@ -4,6 +4,7 @@
  */
 
 import { rm } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Database } from '../engine/api.ts';
 import { WireServer } from '../pgwire/server.ts';
@@ -74,6 +75,7 @@ async function start(settings: Settings, releases: Release[]): Promise<RunningSe
     store,
     scratch,
     logFolder,
+    node: { name: settings.nodeName ?? `${hostname()}:${port}`, isStandby: settings.standby === true },
     memoryBytes,
     workers: settings.workers,
     checkpointIntervalMs,

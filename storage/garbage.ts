@@ -7,7 +7,7 @@
  */
 
 import type { Clock } from './clock.ts';
-import { LOG, logName, logNumber } from './log/format.ts';
+import { CLAIMS, claimName, LOG, logName, logNumber } from './log/format.ts';
 import type { FileTracker, Hold } from './lsm/file-tracker.ts';
 import { filesOf } from './lsm/lsm.ts';
 import { BEGINNING, FILES, MANIFESTS, type Manifest, manifestName, padded } from './manifest.ts';
@@ -88,7 +88,9 @@ export class GarbageCollector {
 
   /** Finds what earlier writers left. A later writer's objects are not ours to judge. */
   async #survey({ manifest, files: named }: Checkpoint): Promise<void> {
-    const [manifests, logs, files] = await Promise.all([MANIFESTS, LOG, FILES].map((name) => this.#store.list(name)));
+    const folders = [MANIFESTS, LOG, FILES, CLAIMS];
+    const [manifests, logs, files, claims] = await Promise.all(folders.map((name) => this.#store.list(name)));
+    await this.#delete(claims.filter((name) => name <= claimName(manifest.epoch)));
     for (const name of manifests) if (name < manifestName(manifest)) this.#manifests.set(name, 0);
     this.#logs = logs.map(logNumber).filter((number) => number < manifest.logFrom);
     this.#orphans = files.filter(

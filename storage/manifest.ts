@@ -5,6 +5,7 @@
 
 import { ByteReader, ByteWriter } from '../types/bytes.ts';
 import { readHeader, readJsonFrame, writeHeader, writeJsonFrame } from './frame.ts';
+import type { Roles } from './log/roles.ts';
 import type { Version } from './lsm/lsm.ts';
 import { MissingObject, type Store } from './store.ts';
 
@@ -22,6 +23,7 @@ export interface Manifest {
   readonly logFrom: number;
   /** The numbers of the log objects that began an epoch. */
   readonly fences: readonly number[];
+  readonly roles?: Roles;
   readonly version: Version;
 }
 

@@ -91,6 +91,10 @@ export class Pin {
     this.#id = randomId(clock);
   }
 
+  get hasLapsed(): boolean {
+    return this.#hasLapsed(this.#current);
+  }
+
   /** Throws unless the pin has held all along. Ask before taking a missing object for damage. */
   async check(): Promise<void> {
     if (!this.#hasLapsed(this.#current) && (await this.#store.get(this.#current.name))) return;

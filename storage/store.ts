@@ -20,6 +20,10 @@ export interface Store {
   lend?<T>(name: string, offset: number, length: number, use: (bytes: Buffer) => T): Soon<T | undefined>;
   /** For a store that keeps copies: these bytes have failed their checksum, so the next `read` must fetch them anew. */
   evict?(name: string, offset: number, length: number): Promise<void>;
+  /** For such a store: it fetches these objects, by name with their sizes, in order and as far as they fit. */
+  warm?(sizes: ReadonlyMap<string, number>, isWanted: () => boolean): Promise<void>;
+  /** For such a store: someone else has deleted these objects, or will. */
+  forget?(names: readonly string[]): Promise<void>;
   /**
    * Makes the object, all at once, unless the name is taken. Returns whether the object now holds `bytes`:
    * finding the same bytes there counts, since a retried write can collide with itself.

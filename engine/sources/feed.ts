@@ -56,9 +56,13 @@ export function lostPartition(partition: string): SqlError {
   });
 }
 
+function atStart(): FeedProgress {
+  return { positions: {}, owed: {}, records: 0, rejected: 0 };
+}
+
 export class Feed {
   definition: Fed;
-  readonly progress: FeedProgress;
+  progress: FeedProgress;
   /** Why it cannot be read at present. */
   error: SqlError | undefined;
   /** When it last had nothing to read, if it has something now. */
@@ -88,7 +92,7 @@ export class Feed {
 
   constructor(definition: Fed, host: FeedHost, progress?: FeedProgress) {
     this.definition = definition;
-    this.progress = progress ?? { positions: {}, owed: {}, records: 0, rejected: 0 };
+    this.progress = progress ?? atStart();
     this.#host = host;
     this.#admission = new Admission(definition);
   }
@@ -148,13 +152,32 @@ export class Feed {
     this.#host.wake();
   }
 
-  /** Resolves after the step in which all that the source holds now has been read. */
-  async catchUp(takeTail: boolean): Promise<void> {
+  /** Goes back to a checkpoint, and keeps its connection. */
+  rewind(progress: FeedProgress = atStart()): void {
+    this.progress = progress;
+    this.hasFallenShort = false;
+  }
+
+  /** As `discover`. A standby may hear of records from the log before it does from their source. */
+  async discoverOwed(now: number): Promise<void> {
+    const isUnknown = ([name, { offset }]: [string, Position]): boolean => (this.#ends.get(name) ?? 0) < offset;
+    if (this.#source && (this.error || Object.entries(this.progress.owed).some(isUnknown)))
+      await this.#attempt(() => this.#refresh());
+    await this.discover(now);
+  }
+
+  async #refresh(): Promise<void> {
     this.#reopenAt = 0;
     await this.#opened().then(
       (source) => source.refresh?.(),
       () => {},
     );
+    this.#mayHaveGrown = true;
+  }
+
+  /** Resolves after the step in which all that the source holds now has been read. */
+  async catchUp(takeTail: boolean): Promise<void> {
+    await this.#refresh();
     if (this.#isClosed) return;
     const demand = { takeTail, isAsked: false, met: deferred() };
     this.#demands.push(demand);

@@ -11,7 +11,7 @@ import { readViewErrors } from '../steps/view-errors.ts';
 import { errorsTable } from '../tables.ts';
 import { LockOwner } from '../transactions/locks.ts';
 import type { Transaction } from '../transactions/transaction.ts';
-import { type Command, objectLock, type Running } from './statement.ts';
+import { type Command, objectLock, type Running, refuseOnStandby } from './statement.ts';
 
 const PROGRESS_NOTICE_MS = 5_000;
 
@@ -186,6 +186,12 @@ async function warnOfErrors({ engine, notice }: Running, view: Dataflowing): Pro
 export const flush: Command = {
   async run(running) {
     const { network, checkpoints } = running.engine.stepper;
+    const following = running.engine.following();
+    if (following) {
+      await running.wait(following.catchUp());
+      if (!following.isStopped) return 'FLUSH';
+      await running.wait(running.engine.promote());
+    }
     const committed = <T extends Runner | Feed>(all: Map<number, T>): T[] =>
       [...all.values()].filter(({ definition }) => !definition.draft);
     const feeds = committed(network.feeds).map(({ definition }) => definition.id);
@@ -200,6 +206,7 @@ export const flush: Command = {
 
 export const checkpoint: Command = {
   async run(running) {
+    refuseOnStandby(running.engine, 'CHECKPOINT');
     await running.wait(running.engine.stepper.checkpoints.request());
     return 'CHECKPOINT';
   },

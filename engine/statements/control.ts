@@ -18,7 +18,7 @@ export function textOf(node: Node | undefined): string {
   return sval ? (sval.sval ?? '') : String(fval?.fval ?? (boolval ? (boolval.boolval ?? false) : (ival?.ival ?? 0)));
 }
 
-function setMode({ transaction, block }: Running, name: string, value: string): void {
+function setMode({ transaction, block, engine }: Running, name: string, value: string): void {
   if (name === 'transaction_isolation') {
     const isolation = isolationOf(isolationNamed(value));
     if (transaction.hasQueried && isolation !== transaction.isolation) {
@@ -32,6 +32,8 @@ function setMode({ transaction, block }: Running, name: string, value: string): 
     transaction.isolation = isolation;
   } else if (name === 'transaction_read_only') {
     const isReadOnly = flag(value, name) === 'on';
+    if (!isReadOnly && engine.following())
+      throw mistake(SqlState.featureNotSupported, 'cannot set transaction read-write mode during recovery');
     if (transaction.isReadOnly && !isReadOnly && block.hasSavepoint)
       throw mistake(
         SqlState.activeTransaction,

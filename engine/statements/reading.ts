@@ -216,7 +216,7 @@ export class Reading {
     const { catalog, engine } = this.#running;
     if (relation.kind === 'materialized view') await this.#checkView(relation);
     const feeds = catalog.upstream(relation.id).map(({ id }) => engine.stepper.network.feeds.get(id));
-    if (feeds.some((feed) => feed?.isOwing && !feed.error))
+    if (!engine.following() && feeds.some((feed) => feed?.isOwing && !feed.error))
       this.#running.notice('WARNING', SqlState.warning, `"${relation.name}" is still catching up after a restart`, {
         hint: 'FLUSH waits for that.',
       });

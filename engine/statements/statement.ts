@@ -7,7 +7,7 @@ import type { Binder } from '../../planner/bind/binder.ts';
 import { type Batch, batchOf } from '../../types/batch.ts';
 import type { Row } from '../../types/datum.ts';
 import type { Soon } from '../../types/deferred.ts';
-import type { ErrorFields, Notice } from '../../types/errors.ts';
+import { type ErrorFields, type Notice, SqlError, SqlState } from '../../types/errors.ts';
 import type { Field } from '../../types/type.ts';
 import type { Result, ResultColumn } from '../api.ts';
 import type { Engine } from '../engine.ts';
@@ -61,13 +61,20 @@ export interface Running {
 
 /** What the statement read has changed while it waited for a lock. It is undone and run again, keeping its locks. */
 export class Restart extends Error {
-  /** A lock that the statement could not wait for by itself. It is kept for the statement while that runs again. */
-  readonly awaited: { readonly name: string; readonly mode: LockMode } | undefined;
+  /** What the statement could not wait for by itself. A lock is kept for the statement while that runs again. */
+  readonly awaited: { readonly name: string; readonly mode: LockMode } | Promise<void> | undefined;
 
   constructor(awaited?: Restart['awaited']) {
     super('the statement must start over');
     this.awaited = awaited;
   }
+}
+
+export function refuseOnStandby({ following }: Engine, what: string): void {
+  if (following())
+    throw new SqlError(SqlState.readOnlyTransaction, `cannot execute ${what} on a standby`, {
+      hint: 'Connect to the primary.',
+    });
 }
 
 export function objectLock(name: string | number): string {

@@ -38,7 +38,8 @@ export function openTemporarySchema({ catalog, engine, transaction, processId }:
 
 export async function dropTemporarySchema(running: Running): Promise<void> {
   const schema = running.catalog.schemaNamed(temporarySchemaName(running.processId));
-  if (schema) await dropObjects(Object.create(running, { notice: { value() {} } }), [schema], true);
+  if (schema && !running.engine.following())
+    await dropObjects(Object.create(running, { notice: { value() {} } }), [schema], true);
 }
 
 /** Sees to the ON COMMIT of a table that has just been made. */

@@ -1,5 +1,5 @@
 /**
- * Does again the steps that the log holds after the checkpoint.
+ * Does again steps that the log holds: after a crash, or on a standby.
  *
  * A source may be left where it is: if it cannot be read now, or if reading it would keep the database from opening while
  * much cold state is fetched. Its views are still right for what they have read, and it owes them the rest.
@@ -16,16 +16,19 @@ export class Replay {
   readonly #network: Network;
   /** The ids of the sources that know their partitions. */
   readonly #discovered = new Set<number>();
-  readonly #postponed: ReadonlySet<number>;
+  /** Those of the sources that are left where they are, whenever time is short. */
+  readonly #postponable: ReadonlySet<number>;
+  readonly #isUrgent: () => boolean;
 
-  /** `network` has been loaded from the checkpoint. */
-  constructor(network: Network, records: readonly StepRecord[]) {
+  /** `network` has had the steps before these. */
+  constructor(network: Network, records: readonly StepRecord[], isUrgent: () => boolean) {
+    this.#isUrgent = isUrgent;
     this.records = records;
     this.#network = network;
     // What a source gave before it was altered, or before a new view looked at it, might not be had again.
     const hasEdits = records.some(({ commits }) => commits.some(({ edits }) => edits.length > 0));
     const feeds = hasEdits ? [] : [...network.feeds.values()];
-    this.#postponed = new Set(feeds.filter((feed) => this.#mayWait(feed)).map(({ definition }) => definition.id));
+    this.#postponable = new Set(feeds.filter((feed) => this.#mayWait(feed)).map(({ definition }) => definition.id));
   }
 
   async redo({ commits, inputs, at }: StepRecord): Promise<void> {
@@ -58,11 +61,12 @@ export class Replay {
     const network = this.#network;
     const { source, view, partition, to } = input;
     const feed = network.feeds.get(source) as Feed;
-    if (this.#postponed.has(source)) return feed.owe(partition, to);
+    const isPutOff = (): boolean => this.#postponable.has(source) && this.#isUrgent();
+    if (isPutOff() || (feed.error && feed.hasFallenShort)) return feed.owe(partition, to);
     if (!this.#discovered.has(source)) await this.#discover(feed, at);
     const shared = feed.progress.positions;
     const end = view === undefined ? to.offset : Math.min(to.offset, offsetIn(shared, partition));
-    for (;;) {
+    while (!isPutOff()) {
       const positions = view === undefined ? shared : network.runners.get(view)?.progress.behind[source];
       const chunk = positions && (await feed.read(positions, partition, end, true));
       feed.hasFallenShort ||= !chunk && view === undefined && offsetIn(shared, partition) < end;
@@ -76,7 +80,7 @@ export class Replay {
     const { id } = feed.definition;
     for (const input of this.records.flatMap(({ inputs }) => inputs))
       if (input.kind === 'read' && input.source === id) feed.owe(input.partition, input.to);
-    await feed.discover(now);
+    await feed.discoverOwed(now);
     this.#discovered.add(id);
   }
 }

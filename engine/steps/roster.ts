@@ -102,15 +102,28 @@ export class Roster {
     };
   }
 
-  /** Picks up where the checkpoint in the LSM left off. It reads none of the views' state. */
+  /** Picks up where the checkpoint in the LSM left off, whatever it had before. It reads none of the views' state. */
   async load(host: RunnerHost): Promise<void> {
     const [stored, progress] = await Promise.all(
       [CATALOG_TABLE, PROGRESS_TABLE].map((table) => readRecords<unknown>(this.lsm.tree(table))),
     );
     this.nextId = (stored.get(NEXT_ID) as number | undefined) ?? FIRST_USER_ID;
     stored.delete(NEXT_ID);
-    const definitions = [...stored.values()] as Definition[];
-    this.catalog = this.catalog.apply(definitions.map((put) => ({ put })));
+    const before = this.catalog;
+    this.catalog = before.holding([...stored.values()] as Definition[]);
+    const definitions = [...stored.keys()].map((id) => this.catalog.get(id));
+    for (const [id, feed] of this.feeds) {
+      const { definition } = feed;
+      if (this.catalog.find(id) === definition && versionOf(definition, before) === versionOf(definition, this.catalog))
+        continue;
+      this.feeds.delete(id);
+      await feed.close();
+    }
+    for (const runner of [...this.runners.values()]) {
+      this.#dismiss(runner);
+      runner.close();
+    }
+    for (const kept of [this.tables, this.replicas, this.counters, this.moved]) kept.clear();
     for (const [id, record] of progress)
       if (Object.hasOwn(record as object, 'source')) this.replicas.set(id, record as ReplicaProgress);
     for (const definition of definitions) await this.#open(definition, host, progress.get(definition.id));
@@ -265,7 +278,8 @@ export class Roster {
 
   async #open(definition: Definition, host: RunnerHost, progress?: unknown): Promise<void> {
     const { id } = definition;
-    if (isFed(definition))
+    if (this.feeds.has(id)) this.feeds.get(id)?.rewind(progress as FeedProgress | undefined);
+    else if (isFed(definition))
       this.feeds.set(id, new Feed(definition, this.#feedHost, progress as FeedProgress | undefined));
     else if (definition.kind === 'sequence' && progress) this.counters.set(id, progress as Counter);
     else if (definition.kind === 'table' && progress) this.tables.set(id, progress as TableProgress);

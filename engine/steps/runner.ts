@@ -309,6 +309,13 @@ export class Runner {
     else log?.trim(({ lastAt }) => lastAt < now - keepMs, now - keepMs / 2);
   }
 
+  /** Frees its memory, and writes nothing back. */
+  close(): void {
+    this.state.release();
+    this.division.stop();
+    this.#scratch.close();
+  }
+
   /** Frees all that it has stored besides its rows and errors. */
   drop(): void {
     this.state.drop();

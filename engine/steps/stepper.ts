@@ -14,7 +14,7 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import { isFed } from '../../catalog/definition.ts';
 import { sleep } from '../../storage/clock.ts';
 import type { LogRecord } from '../../storage/log/format.ts';
-import type { Storage } from '../../storage/storage.ts';
+import type { History, Storage } from '../../storage/storage.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
 import { assert, type SqlError } from '../../types/errors.ts';
 import type { Logger } from '../api.ts';
@@ -70,7 +70,7 @@ export class Stepper {
   published: Published;
   readonly #options: StepperOptions;
   readonly #watermarks: TableWatermarks;
-  #step: number;
+  #step = 0;
   /** The last step of earlier epochs. */
   #recoveredStep = 0;
   #waiting: {
@@ -96,8 +96,6 @@ export class Stepper {
   constructor(options: StepperOptions) {
     const { storage, tuning, checkpointIntervalMs } = options;
     this.#options = options;
-    this.#step = storage.epoch * EPOCH_SPAN;
-    assert(Number.isSafeInteger(this.#step + EPOCH_SPAN), 'the steps of this epoch can be numbered');
     this.network = new Network({ ...options, lsm: storage.lsm, wake: () => this.#expectInput() });
     this.#watermarks = new TableWatermarks(this.network);
     this.checkpoints = new Checkpoints({
@@ -109,16 +107,38 @@ export class Stepper {
     this.published = this.#publication();
   }
 
-  /** Loads the checkpoint, does again the steps that followed it, and starts the loop. */
-  async recover(log: readonly LogRecord[]): Promise<void> {
+  /** Loads the checkpoint, and does again the steps that followed it. Readers see none of that until all is done. */
+  async load({ base, records }: History, isUrgent: () => boolean): Promise<void> {
     const { network } = this;
-    this.#recoveredStep = Math.max(log.at(-1)?.step ?? 0, this.#options.storage.checkpointStep);
+    const { storage } = this.#options;
+    network.lsm.begin();
+    if (base !== storage.base) await storage.rebase(base);
     await network.load(network);
-    const replay = new Replay(network, log.map(decodeStep));
-    for (const [i, record] of replay.records.entries()) {
-      this.#note(log[i]);
-      await this.#inStep(log[i].step, record.at, () => replay.redo(record).then(() => true));
-    }
+    this.#step = base?.step ?? 0;
+    await this.#replay(records, isUrgent, () => false);
+    network.lsm.publish();
+    this.#publish();
+  }
+
+  /** Does further steps of the log, until `shouldStop`. */
+  async redo(records: readonly LogRecord[], isUrgent: () => boolean, shouldStop = (): boolean => false): Promise<void> {
+    const { lsm } = this.network;
+    lsm.begin();
+    await this.#replay(records, isUrgent, () => {
+      lsm.publish();
+      this.#publish();
+      lsm.begin();
+      return shouldStop();
+    });
+    lsm.publish();
+  }
+
+  /** Starts the loop, in the epoch that the storage has begun. */
+  lead(): void {
+    const { network } = this;
+    this.#recoveredStep = this.#step;
+    this.#step = this.#options.storage.epoch * EPOCH_SPAN;
+    assert(Number.isSafeInteger(this.#step + EPOCH_SPAN), 'the steps of this epoch can be numbered');
     this.#watermarks.load();
     this.#publish();
     this.#isStopped = false;
@@ -139,6 +159,7 @@ export class Stepper {
 
   /** Resolves when every view shows the commit, and it is as durable as asked. */
   commit(commit: Commit, durability: Durability, transaction?: object, check?: Check): Promise<void> {
+    assert(!this.#options.storage.standby, 'a standby commits nothing');
     const done = deferred();
     this.#waiting.push({ commit, durability, transaction, check, done });
     this.#wake();
@@ -283,6 +304,22 @@ export class Stepper {
       return true;
     });
     for (const feed of this.network.feeds.values()) feed.settleDemands();
+  }
+
+  /** `isDone` is asked after each step. */
+  async #replay(log: readonly LogRecord[], isUrgent: () => boolean, isDone: () => boolean): Promise<void> {
+    const { network } = this;
+    const replay = new Replay(network, log.map(decodeStep), isUrgent);
+    for (const [i, record] of replay.records.entries()) {
+      await network.lsm.makeRoom();
+      this.#note(log[i]);
+      this.#step = log[i].step;
+      network.current = { step: this.#step, at: record.at };
+      await replay.redo(record);
+      await network.finish(true);
+      if (isDone()) return;
+      await network.pause();
+    }
   }
 
   #log(record: StepRecord): void {

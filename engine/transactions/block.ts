@@ -61,7 +61,8 @@ export class TransactionBlock {
       this.#transaction = new Transaction(this.#engine, (put) => this.#complete(put));
       this.#transaction.defer(this.#engine.stepper.unpin.bind(this.#engine.stepper, this.#transaction));
       this.#transaction.isolation = isolationOf(this.#settings.get('default_transaction_isolation'));
-      this.#transaction.isReadOnly = this.#settings.get('default_transaction_read_only') === 'on';
+      this.#transaction.isReadOnly =
+        this.#engine.following() !== undefined || this.#settings.get('default_transaction_read_only') === 'on';
       this.#savepoints = [];
       this.save(undefined);
     }

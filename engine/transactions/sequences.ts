@@ -14,26 +14,28 @@ export interface Counter {
 }
 
 export class Sequences {
-  readonly #counters: Map<number, { value: bigint; isCalled: boolean }>;
+  readonly #recorded: ReadonlyMap<number, Counter>;
+  /** Those that this process has moved. */
+  readonly #counters = new Map<number, { value: bigint; isCalled: boolean }>();
 
   constructor(recorded: ReadonlyMap<number, Counter>) {
-    this.#counters = new Map(
-      [...recorded].map(([id, { value, isCalled }]) => [id, { value: BigInt(value), isCalled }]),
-    );
+    this.#recorded = recorded;
   }
 
   counter({ id, start }: Sequence): Counter {
     const counter = this.#counters.get(id);
-    return counter ? { value: String(counter.value), isCalled: counter.isCalled } : { value: start, isCalled: false };
+    if (counter) return { value: String(counter.value), isCalled: counter.isCalled };
+    return this.#recorded.get(id) ?? { value: start, isCalled: false };
   }
 
   restore({ id }: Sequence, { value, isCalled }: Counter): void {
     this.#counters.set(id, { value: BigInt(value), isCalled });
   }
 
-  next({ id, name, start, increment, min, max, cycles }: Sequence): bigint {
-    const counter = this.#counters.get(id) ?? { value: BigInt(start), isCalled: false };
-    let value = counter.isCalled ? counter.value + BigInt(increment) : counter.value;
+  next(sequence: Sequence): bigint {
+    const { id, name, increment, min, max, cycles } = sequence;
+    const counter = this.#counters.get(id) ?? this.counter(sequence);
+    let value = BigInt(counter.value) + (counter.isCalled ? BigInt(increment) : 0n);
     if (value > BigInt(max) || value < BigInt(min)) {
       const [which, limit, other] = value > BigInt(max) ? ['maximum', max, min] : ['minimum', min, max];
       if (!cycles)

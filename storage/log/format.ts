@@ -8,14 +8,18 @@ import { ByteReader, ByteWriter } from '../../types/bytes.ts';
 import { readFrame, readHeader, readJsonFrame, writeFrame, writeHeader, writeJsonFrame } from '../frame.ts';
 import type { Layer } from '../lsm/segment.ts';
 import { padded } from '../manifest.ts';
+import type { Roles } from './roles.ts';
 
 export const LOG = 'log';
+export const CLAIMS = 'claims';
 
 export interface Writer {
   readonly database: string;
   readonly epoch: number;
   /** Random, so that two processes that claim the same epoch write different bytes. */
   readonly id: string;
+  /** Only in a fence. */
+  readonly roles?: Roles;
 }
 
 export interface TailWriter extends Writer {
@@ -36,7 +40,7 @@ export function logName(number: number): string {
 
 /** While this exists, someone is asking the writer of the epoch before to stop. */
 export function claimName(epoch: number): string {
-  return `claims/${padded(epoch)}`;
+  return `${CLAIMS}/${padded(epoch)}`;
 }
 
 export function logNumber(name: string): number {

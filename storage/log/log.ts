@@ -7,7 +7,7 @@
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
 import type { Clock } from '../clock.ts';
 import { isDiskFull, type Store, StoreUnavailable } from '../store.ts';
-import { encodeLog, encodeRecord, type LogRecord, logName, type TailWriter, type Writer } from './format.ts';
+import { claimName, encodeLog, encodeRecord, type LogRecord, logName, type TailWriter, type Writer } from './format.ts';
 import type { Journal } from './journal.ts';
 import type { Tail } from './tail.ts';
 
@@ -15,6 +15,10 @@ import type { Tail } from './tail.ts';
 const MAX_LINGER_MS = 500;
 /** Under steady commits the tail always has some record that no object has, and so is never started afresh by itself. */
 const MAX_TAIL_BYTES = 16 * 1024 * 1024;
+
+/** A writer that makes so many objects could keep a successor from ever fencing it, and so looks for a claim this often. */
+const BUSY_OBJECTS = 3;
+const CLAIM_LOOK_MS = 250;
 
 export class Fenced extends SqlError {
   constructor(store: Store) {
@@ -52,6 +56,7 @@ export class Log {
   readonly #tail: Shortcut;
   readonly #journal: Shortcut;
   #tailBytes = 0;
+  #lastLook: { readonly next: number; readonly at: number };
   #storeCalls: Promise<void> = Promise.resolve();
   #cancelLinger: (() => void) | undefined;
   #isClosed = false;
@@ -59,6 +64,7 @@ export class Log {
   constructor(options: LogOptions) {
     this.#options = options;
     this.next = options.next;
+    this.#lastLook = { next: this.next, at: options.clock.now() };
     const shortcut = (append: Shortcut['append']): Shortcut => ({ append, held: 0, writes: Promise.resolve() });
     this.#tail = shortcut((...written) => this.#writeTail(...written));
     // A backup copies the files that log objects name, and a journal just as it is.
@@ -108,6 +114,13 @@ export class Log {
     });
   }
 
+  /** Throws if another process has asked this one to stop. */
+  async checkClaim(): Promise<void> {
+    const { store, writer, clock } = this.#options;
+    this.#lastLook = { next: this.next, at: clock.now() };
+    if (await store.get(claimName(writer.epoch + 1))) throw new Fenced(store);
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#stopLingering();
@@ -131,7 +144,7 @@ export class Log {
   }
 
   async #writeStore(): Promise<void> {
-    const { store, writer, journal } = this.#options;
+    const { store, writer, journal, clock, onFailure } = this.#options;
     const count = this.#unstored.length;
     if (count === 0) return;
     const announced = journal?.announce();
@@ -141,6 +154,8 @@ export class Log {
     this.#layered = Math.max(0, this.#layered - count);
     for (const shortcut of [this.#tail, this.#journal]) shortcut.held = Math.max(0, shortcut.held - count);
     announced?.();
+    const { next, at } = this.#lastLook;
+    if (this.next - next >= BUSY_OBJECTS && clock.now() - at >= CLAIM_LOOK_MS) this.checkClaim().catch(onFailure);
   }
 
   #sync(shortcut: Shortcut): Promise<void> {

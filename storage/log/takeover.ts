@@ -2,13 +2,13 @@
  * How a process becomes the one writer of a store:
  *
  * 1. Refuse a backup that has not finished. Read the latest manifest, then the log from where it points, up to
- *    the first missing number.
+ *    the first missing number. Stop if the roles that those name make this node a standby.
  * 2. Create that number, in the next epoch. This is the fence: the old writer needs the same number for its
  *    next record, and fences are not deleted, so it can never acknowledge anything again. Its journal is sealed
  *    first. If that or the local tail continues the log, its records go into the fence, and so enter the log in the
  *    same stroke.
- *    If the number is taken, read on and try the next. A busy writer can win every time, so after some
- *    tries leave a claim, which makes it stop when it next polls.
+ *    If the number is taken, read on and try the next. A busy writer can win every time, so after two
+ *    tries leave a claim, which such a writer soon sees, and stops.
  * 3. Read the latest manifest again. If it has passed our fence, then the number was free only because
  *    it had been collected: start over.
  */
@@ -19,28 +19,20 @@ import { type Clock, randomId, sleep } from '../clock.ts';
 import { filesIn } from '../lsm/segment.ts';
 import { FILES, type Manifest, readLatestManifest } from '../manifest.ts';
 import type { Store } from '../store.ts';
-import {
-  claimName,
-  decodeLog,
-  encodeLog,
-  encodeRecord,
-  LOG,
-  type LogRecord,
-  logName,
-  logNumber,
-  type Writer,
-} from './format.ts';
+import { claimName, decodeLog, encodeLog, encodeRecord, type LogRecord, logName, type Writer } from './format.ts';
 import { listJournals, readJournal, seal } from './journal.ts';
+import { LogReader } from './reader.ts';
+import type { Roles, Succession } from './roles.ts';
 import type { Leftover, Tail } from './tail.ts';
 
-const MAX_ATTEMPTS = 100;
-const EAGER_ATTEMPTS = 10;
+const MAX_ATTEMPTS = 300;
+const EAGER_ATTEMPTS = 1;
 /** All the pauses together must outlast several of a writer's polls. */
-const PAUSE_MS = 300;
-const PARALLEL_READS = 32;
+const PAUSE_MS = 100;
 
 export interface Takeover {
   readonly writer: Writer;
+  readonly roles: Roles | undefined;
   readonly manifest: Manifest | undefined;
   /** The steps after the manifest's. */
   readonly records: readonly LogRecord[];
@@ -48,45 +40,48 @@ export interface Takeover {
   readonly fences: readonly number[];
 }
 
-/** The log as far as it has been read. */
-interface Progress {
-  next: number;
-  last: Pick<Writer, 'database' | 'epoch'> | undefined;
-  readonly records: LogRecord[];
-  readonly fences: number[];
+export interface TakeoverOptions {
+  readonly store: Store;
+  readonly tail: Tail;
+  readonly clock: Clock;
+  readonly warn: (message: string) => void;
 }
 
+/** Gives nothing, and has written nothing, if the succession is against it. A standby passes what it has read. */
 export async function takeOver(
-  store: Store,
-  tail: Tail,
-  clock: Clock,
-  warn: (message: string) => void,
-): Promise<Takeover> {
+  { store, tail, clock, warn }: TakeoverOptions,
+  succession: Succession,
+  read?: { readonly manifest: Manifest | undefined; readonly log: LogReader },
+): Promise<Takeover | undefined> {
   const [left] = await Promise.all([tail.read(), refuseUnfinished(store)]);
-  let manifest = await readLatestManifest(store);
-  let log = startOf(manifest);
+  let manifest = read ? read.manifest : await readLatestManifest(store);
+  let log = read?.log ?? new LogReader(manifest);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    if (attempt >= EAGER_ATTEMPTS) await sleep(clock, PAUSE_MS);
-    const complete = await readOn(store, log);
-    const { last, next } = log;
+    if (attempt > EAGER_ATTEMPTS) await sleep(clock, PAUSE_MS);
+    const complete = await log.readListed(store);
+    const { last, next, lastStep } = log;
+    const roles = succession(log.roles);
+    if (complete && !roles) return undefined;
     const writer = { database: last?.database ?? randomId(clock), epoch: (last?.epoch ?? 0) + 1, id: randomId(clock) };
-    const lastStep = log.records.at(-1)?.step ?? manifest?.step ?? 0;
     const journals = complete && last ? await listJournals(store, last.epoch) : [];
     const leftovers = [left, ...(await Promise.all(journals.map((name) => sealAndRead(store, name))))];
     const sequels = await Promise.all(leftovers.map((each) => each && sequelIn(each, lastStep, log, store)));
     const continues = sequels[0] !== undefined;
     const rescued = sequels.reduce<LogRecord[]>((most, each = []) => (each.length > most.length ? each : most), []);
-    if (complete && !(await store.create(logName(next), encodeLog('log', writer, rescued.map(encodeRecord))))) {
+    if (
+      complete &&
+      !(await store.create(logName(next), encodeLog('log', { ...writer, roles }, rescued.map(encodeRecord))))
+    ) {
       if (attempt >= EAGER_ATTEMPTS) await store.create(claimName(writer.epoch), encodeLog('log', writer, []));
       continue;
     }
 
     manifest = await readLatestManifest(store);
     if (manifest && manifest.logFrom > next) {
-      log = startOf(manifest);
+      log = new LogReader(manifest);
       continue;
     }
-    if (!complete) throw gapAt(store, next, manifest);
+    if (!complete) throw log.gapIn(store, manifest);
     if (attempt > EAGER_ATTEMPTS) await store.delete([claimName(writer.epoch)]);
     if (journals.length > 0) await store.delete(journals);
     if (left && left.records.length > 0 && !continues) {
@@ -96,7 +91,7 @@ export async function takeOver(
       await tail.append({ ...writer, logFrom: next + 1 }, [], true);
     }
     const records = [...log.records, ...rescued].filter((record) => record.step > (manifest?.step ?? 0));
-    return { writer, manifest, records, fences: [...log.fences, next] };
+    return { writer, roles, manifest, records, fences: [...log.fences, next] };
   }
   throw new SqlError(SqlState.lockNotAvailable, `could not take over ${store.location}: another writer keeps winning`);
 }
@@ -110,7 +105,7 @@ async function sealAndRead(store: Store, name: string): Promise<Leftover | undef
 async function sequelIn(
   left: Leftover,
   lastStep: number,
-  log: Progress,
+  log: LogReader,
   store: Store,
 ): Promise<LogRecord[] | undefined> {
   const records = left.records.filter(({ step }) => step > lastStep);
@@ -121,7 +116,7 @@ async function sequelIn(
  * Not if another writer has been here since, or if the store is an older copy of the one that the tail was for.
  * A copy that was served has epochs of the same numbers as its original's, so only the writer's id tells them apart.
  */
-async function follows({ writer, records }: Leftover, { last, next }: Progress, store: Store): Promise<boolean> {
+async function follows({ writer, records }: Leftover, { last, next }: LogReader, store: Store): Promise<boolean> {
   if (writer.database !== last?.database || writer.epoch !== last.epoch || writer.logFrom > next) return false;
   if (records.length === 0) return true;
   const name = logName(next - 1);
@@ -130,30 +125,4 @@ async function follows({ writer, records }: Leftover, { last, next }: Progress, 
   const named = filesIn(records.flatMap(({ layers = [] }) => layers));
   const stored = new Set(named.size > 0 ? await store.list(FILES) : []);
   return [...named].every((file) => stored.has(file));
-}
-
-function gapAt(store: Store, number: number, manifest: Manifest | undefined): SqlError {
-  const message = `object "${logName(number)}" is missing from ${store.location}`;
-  return new SqlError(SqlState.dataCorrupted, manifest ? message : `${message}, which has no manifest either`);
-}
-
-function startOf(manifest: Manifest | undefined): Progress {
-  return { next: manifest?.logFrom ?? 0, last: manifest, records: [], fences: [...(manifest?.fences ?? [])] };
-}
-
-/** Returns false if it stopped at a gap. */
-async function readOn(store: Store, log: Progress): Promise<boolean> {
-  const end = (await store.list(LOG)).reduce((most, name) => Math.max(most, logNumber(name) + 1), 0);
-  while (log.next < end) {
-    const names = Array.from({ length: Math.min(PARALLEL_READS, end - log.next) }, (_, i) => logName(log.next + i));
-    for (const [i, bytes] of (await Promise.all(names.map((name) => store.get(name)))).entries()) {
-      if (!bytes) return false;
-      const { writer, records } = decodeLog('log', bytes, names[i]);
-      if (writer.epoch !== log.last?.epoch) log.fences.push(log.next);
-      for (const record of records) log.records.push(record);
-      log.last = writer;
-      log.next++;
-    }
-  }
-  return true;
 }

@@ -15,6 +15,8 @@ export interface CompactorOptions {
   readonly trees: Map<TableId, Tree>;
   readonly filer: Filer;
   readonly files: FileTracker;
+  /** The layers of other files are left as they are. */
+  readonly mayRewrite?: (file: string) => boolean;
   /** These have been replaced in `trees`. */
   readonly onReplaced: (layers: readonly Layer[]) => void;
   readonly onFailure: (cause: unknown) => void;
@@ -42,7 +44,8 @@ export class Compactor {
     if (this.#jobs.size >= MAX_JOBS || this.#isClosed) return;
     const busy = new Set([...this.#jobs.keys()].flat().flatMap(({ layers }) => layers));
     const isAvailable = (layer: Layer): boolean =>
-      !busy.has(layer) && !layer.some(({ file }) => this.#damaged.has(file));
+      !busy.has(layer) &&
+      !layer.some(({ file }) => this.#damaged.has(file) || this.#options.mayRewrite?.(file) === false);
     // Freeing space can take long and can wait, so it leaves the other job to keeping layers few.
     const isFreeing = [...this.#jobs.keys()].flat().some(({ frees }) => frees);
     const chosen = chooseCompactions(this.#options.trees, isAvailable, !isFreeing);
@@ -55,6 +58,10 @@ export class Compactor {
     while (isBusy() && !this.#isClosed) await Promise.race(this.#jobs.values());
     const layers = this.#options.trees.get(table)?.layers ?? [];
     if (layers.length > 1 && !this.#isClosed) await this.#start([{ table, layers, isBottom: true, frees: true }]);
+  }
+
+  async settled(): Promise<void> {
+    while (!this.isIdle) await Promise.race(this.#jobs.values());
   }
 
   /** Waits while some table has too many layers. */

@@ -16,6 +16,11 @@ export class FileTracker {
     return this.#moment;
   }
 
+  /** No reader can see a file that fell out of use at or before this moment. */
+  get horizon(): number {
+    return Math.min(this.#moment, ...[...this.#holds].map((hold) => hold.since));
+  }
+
   /** Keeps every file that is in use now (or when another hold began), or comes into use later. */
   hold(since: number = this.#moment): Hold {
     const hold: Hold = { since, release: () => void this.#holds.delete(hold) };
@@ -42,7 +47,7 @@ export class FileTracker {
 
   /** Forgets and returns the files that nobody can read, other than those in `keep`. */
   takeGarbage(keep: ReadonlySet<string>): string[] {
-    const horizon = Math.min(this.#moment, ...[...this.#holds].map((hold) => hold.since));
+    const { horizon } = this;
     const garbage = [...this.#retired].filter(([file, at]) => at <= horizon && !keep.has(file)).map(([file]) => file);
     for (const file of garbage) this.#retired.delete(file);
     return garbage;

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES = 32 * 1024 * 1024;
 export interface FilerOptions {
   readonly store: Store;
   /** Names that nobody else uses: a number and `.sst` are added to it. */
-  readonly filePrefix: string;
+  readonly filePrefix: () => string;
   readonly memtableBytes: number;
   readonly merge: Merge;
 }
@@ -41,7 +41,7 @@ export class Filer {
   }
 
   owns(file: string): boolean {
-    return file.startsWith(this.#options.filePrefix);
+    return file.startsWith(this.#options.filePrefix());
   }
 
   /** Returns one layer for each filing, or none where nothing is left. `onFile` hears of each file before it exists. */
@@ -102,7 +102,7 @@ export class Filer {
       {
         read: (...range) => store.read(...range),
         write: async (bytes) => {
-          const name = `${filePrefix}${this.#fileCount++}.sst`;
+          const name = `${filePrefix()}${this.#fileCount++}.sst`;
           onFile(name);
           assert(await store.create(name, bytes), `nobody else writes ${name}`);
           return name;

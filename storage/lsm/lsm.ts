@@ -7,12 +7,12 @@
 import { messageOf } from '../../types/errors.ts';
 import type { Store } from '../store.ts';
 import { BlockCache, type CacheBounds, type Files } from './block-cache.ts';
-import { Compactor } from './compactor.ts';
+import { Compactor, type CompactorOptions } from './compactor.ts';
 import { FileTracker, type Hold } from './file-tracker.ts';
 import { Filer, type FilerOptions } from './filer.ts';
 import { Overflow } from './overflow.ts';
 import type { Run } from './run.ts';
-import { filesIn, type Layer } from './segment.ts';
+import { filesIn, type Layer, type Segment } from './segment.ts';
 import { namesUnder, pushRun, runBytes, type TableId, Tree } from './tree.ts';
 
 const SCRATCH_PREFIX = 'files/scratch-';
@@ -31,6 +31,7 @@ export interface LsmOptions extends FilerOptions {
   readonly cacheBounds: CacheBounds;
   /** While the store is away, what writers add could only pile up in memory. The result resolves when it is back. */
   readonly outage?: () => Promise<void> | undefined;
+  readonly mayRewrite?: CompactorOptions['mayRewrite'];
   /** Background work has failed, or has changed the version. */
   readonly onFailure: (cause: unknown) => void;
   readonly onCompacted: () => void;
@@ -66,7 +67,7 @@ export class Lsm {
   constructor(options: LsmOptions) {
     this.#options = options;
     this.#filer = new Filer(options);
-    this.#scratch = new Filer({ ...options, store: options.scratch, filePrefix: SCRATCH_PREFIX });
+    this.#scratch = new Filer({ ...options, store: options.scratch, filePrefix: () => SCRATCH_PREFIX });
     const storeOf = (file: string): Store => (this.#scratch.owns(file) ? options.scratch : options.store);
     const files: Files = {
       read: (file, offset, length) => storeOf(file).read(file, offset, length),
@@ -212,6 +213,46 @@ export class Lsm {
     });
     this.#flushes = flushed;
     return flushed.finally(release);
+  }
+
+  /** Forgets all that it holds, for another version. What is cached of the segments that both have is kept. Nobody may write meanwhile. */
+  async rebase(version: Version): Promise<void> {
+    await this.#flushes;
+    await this.#compactor.settled();
+    const nameOf = ({ file, start }: Segment): string => `${file} ${start}`;
+    const old = new Map(
+      [...this.#trees.values()].flatMap(({ layers }) => layers.flat()).map((each) => [nameOf(each), each]),
+    );
+    for (const table of [...this.#trees.keys(), ...version.map(([table]) => table)])
+      this.#unpublished?.before.set(table, this.published(table));
+    this.#trees.clear();
+    this.#fresh.clear();
+    this.#freshBytes = 0;
+    function known(segment: Segment): Segment {
+      const found = old.get(nameOf(segment)) ?? segment;
+      old.delete(nameOf(segment));
+      return found;
+    }
+    for (const [table, layers] of version)
+      this.#trees.set(
+        table,
+        this.empty.with(
+          [],
+          layers.map((layer) => layer.map(known)),
+        ),
+      );
+    this.cache.forget([[...old.values()]]);
+    this.#settle();
+  }
+
+  /** Reads indexes and filters ahead of need, for as long as they fit with room to spare. */
+  async warm(isWanted: () => boolean): Promise<void> {
+    let room = this.#options.cacheBounds.indexBytes / 2;
+    for (const segment of [...this.#trees.values()].flatMap(({ layers }) => layers.flat())) {
+      room -= segment.end - segment.indexStart;
+      if (room < 0 || !isWanted()) return;
+      await this.cache.index(segment);
+    }
   }
 
   /** Afterwards, no scan spends time on entries that had been flushed and cancel each other. */

@@ -19,6 +19,10 @@ export const PIECE_BYTES = 256 * 1024;
 /** A piece leaves the cache all at once, so none may be a large part of it. */
 const MAX_PIECE_SHARE = 1 / 32;
 
+/** Warming leaves room for what is read on demand, and fetches this much in a request. */
+const MAX_WARMED_SHARE = 0.8;
+const WARMING_BYTES = 16 * PIECE_BYTES;
+
 export interface DiskCacheOptions {
   readonly folder: string;
   readonly maxBytes: number;
@@ -34,7 +38,7 @@ export interface RangeStore extends Store {
 export async function withDiskCache(store: Store, { folder, maxBytes }: DiskCacheOptions): Promise<Store> {
   const pieces = new PieceFolder(folder, maxBytes);
   await pieces.load();
-  return new CachedStore(store, pieces, maxBytes * MAX_PIECE_SHARE);
+  return new CachedStore(store, pieces, maxBytes);
 }
 
 /** The share of one piece in a read. */
@@ -55,13 +59,13 @@ class CachedStore implements Store {
   readonly #fetches = new Map<string, Promise<Buffer>>();
   /** By name: the key of the first piece. */
   readonly #firstKeys = new Map<string, string>();
-  readonly #maxWholeBytes: number;
+  readonly #maxBytes: number;
 
-  constructor(store: Store, pieces: PieceFolder, maxWholeBytes: number) {
+  constructor(store: Store, pieces: PieceFolder, maxBytes: number) {
     this.location = store.location;
     this.#store = store;
     this.#pieces = pieces;
-    this.#maxWholeBytes = maxWholeBytes;
+    this.#maxBytes = maxBytes;
   }
 
   get(name: string): Promise<Buffer | undefined> {
@@ -103,6 +107,25 @@ class CachedStore implements Store {
     if (this.#pieces.has(firstKey, offset + 1)) await this.#pieces.drop(firstKey);
     for (let index = Math.floor(offset / PIECE_BYTES); index * PIECE_BYTES < offset + length; index++)
       await this.#pieces.drop(this.#keyOf(name, index));
+  }
+
+  async warm(sizes: ReadonlyMap<string, number>, isWanted: () => boolean): Promise<void> {
+    let room = this.#maxBytes * MAX_WARMED_SHARE;
+    for (const [name, size] of sizes) {
+      room -= size;
+      for (let offset = 0; offset < size && room >= 0 && isWanted(); offset += WARMING_BYTES) {
+        const end = Math.min(size, offset + WARMING_BYTES);
+        if (!this.#has(name, offset, end)) await this.read(name, offset, end - offset);
+      }
+    }
+  }
+
+  /** `start` is that of a piece. */
+  #has(name: string, start: number, end: number): boolean {
+    if (this.#pieces.has(this.#firstKey(name), end)) return true;
+    for (let at = start; at < end; at += PIECE_BYTES)
+      if (!this.#pieces.has(this.#keyOf(name, at / PIECE_BYTES), Math.min(PIECE_BYTES, end - at))) return false;
+    return true;
   }
 
   async #fill(name: string, part: Part): Promise<void> {
@@ -153,13 +176,17 @@ class CachedStore implements Store {
   async create(name: string, bytes: Buffer): Promise<boolean> {
     const holdsBytes = await this.#store.create(name, bytes);
     if (!holdsBytes || !isNeverReused(name)) return holdsBytes;
-    if (bytes.length <= this.#maxWholeBytes) await this.#pieces.write(this.#firstKey(name), bytes);
+    if (bytes.length <= this.#maxBytes * MAX_PIECE_SHARE) await this.#pieces.write(this.#firstKey(name), bytes);
     else for (const { key, target } of this.#split(name, 0, bytes)) await this.#pieces.write(key, target);
     return true;
   }
 
   async delete(names: readonly string[]): Promise<void> {
     await this.#store.delete(names);
+    await this.forget(names);
+  }
+
+  async forget(names: readonly string[]): Promise<void> {
     const objects = new Set(names.filter(isNeverReused).map((name) => objectOf(this.#firstKey(name))));
     for (const name of names) this.#firstKeys.delete(name);
     if (objects.size === 0) return;

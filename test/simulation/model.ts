@@ -20,6 +20,7 @@ export interface Relation {
   readonly name: string;
   /** Dropping one of these drops it too. */
   readonly inputs: readonly Relation[];
+  /** Its first. A replacement has the same inputs. */
   readonly query?: Query;
   /** For a source, or a table that a connector fills: its records, and the view that counts those read so far. */
   readonly topic?: Topic;
@@ -27,6 +28,8 @@ export interface Relation {
   readonly hasKey?: boolean;
   /** Someone has tried to drop it, so a statement may find it gone. */
   isDoomed?: boolean;
+  /** Someone has tried to replace it, and an older snapshot then shows the new query. */
+  isReplaced?: boolean;
 }
 
 /** These relations, and all that they are built on. */
@@ -47,6 +50,7 @@ export type Effect = (state: State) => void;
 
 export class State {
   relations: Relation[] = [];
+  readonly replacements = new Map<Relation, Query>();
   readonly #tables = new Map<Relation, Map<number, Row>>();
 
   constructor(effects: readonly Effect[]) {
@@ -65,7 +69,7 @@ export class State {
 
   answer({ inputs, evaluate }: Query, read: ReadonlyMap<Relation, Offsets>): Row[] {
     const rowsOf = (relation: Relation): Row[] => {
-      if (relation.query) return this.answer(relation.query, read);
+      if (relation.query) return this.answer(this.replacements.get(relation) ?? relation.query, read);
       return relation.topic ? relation.topic.upTo(read.get(relation)) : [...this.table(relation).values()];
     };
     return evaluate(...inputs.map(rowsOf));

@@ -59,8 +59,18 @@ const SHAPES: readonly (readonly [sql: string, evaluate: Query['evaluate']])[] =
 ];
 
 export function randomQuery(chance: Chance, relations: readonly Relation[]): Query {
-  const [text, evaluate] = chance.pick(SHAPES);
-  const inputs = Array.from({ length: evaluate.length }, () => chance.pick(relations));
+  const shape = chance.pick(SHAPES);
+  return queryOf(
+    shape,
+    Array.from({ length: shape[1].length }, () => chance.pick(relations)),
+  );
+}
+
+export function otherQuery(chance: Chance, { inputs }: Query): Query {
+  return queryOf(chance.pick(SHAPES.filter(([, { length }]) => length === inputs.length)), inputs);
+}
+
+function queryOf([text, evaluate]: (typeof SHAPES)[number], inputs: readonly Relation[]): Query {
   return { sql: text.replaceAll('$a', inputs[0].name).replaceAll('$b', inputs[1]?.name), inputs, evaluate };
 }
 

@@ -3,7 +3,7 @@
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { Client } from '../support/engine.ts';
 import { stateAfter, type Transaction } from './history.ts';
-import { mayBeGone, type Query, type Relation, sourcesUnder } from './model.ts';
+import { mayBeGone, type Query, type Relation, sourcesUnder, upstream } from './model.ts';
 import { checkReaches, type Moment, probe } from './probe.ts';
 import { byColumns } from './queries.ts';
 import { check, INJECTED, Violation } from './world.ts';
@@ -79,6 +79,8 @@ export class Session {
   isReadable(relation: Relation): boolean {
     const sources = sourcesUnder([relation]);
     if (sources.length === 0) return true;
+    // A standby that cannot read a source again goes back to what the checkpoint has of it.
+    if (!this.writer.hasLed && this.writer.scene.outside.faultRate > 0) return false;
     const views = [relation, ...sources.map(({ counter }) => counter)].filter(({ kind }) => kind !== 'TABLE');
     return !this.transaction && views.every(({ name }) => this.writer.built.has(name));
   }
@@ -92,20 +94,22 @@ export class Session {
 
   async read(queries: readonly Query[], isOrdered: boolean): Promise<void> {
     const { writer, transaction: own } = this;
-    const { sql, verify } = probe(queries);
+    const { sql, inputs, verify } = probe(queries);
     const floor = this.#floor ?? this.#seen();
     const rows = await this.run(isOrdered ? `${sql} ORDER BY 1, 2, 3, 4` : sql);
     const isSorted = rows.every((row, i) => i === 0 || byColumns(rows[i - 1], row) <= 0);
     check(isSorted || !isOrdered, () => `rows are out of order: ${rows.join(' | ')}`);
+    if (this.isRepeatable && upstream(inputs).some(({ isReplaced }) => isReplaced)) return;
     const moment = verify(rows, writer.scene.history, own);
     checkReaches('a read', moment, floor);
     for (const transaction of moment.transactions) {
-      const isPossible = transaction.writer === writer || writer.seen.has(transaction);
+      const isPossible = !writer.hasLed || transaction.writer === writer || writer.seen.has(transaction);
       check(isPossible, () => `transaction ${transaction.id} has appeared after the start of ${writer.name}`);
       if (transaction !== own) writer.seen.add(transaction);
     }
+    if (!writer.hasLed) writer.scene.history.promise(moment.transactions, 'store');
     this.#noteRead(moment);
-    writer.world.count('checked reads');
+    writer.world.count(writer.hasLed ? 'checked reads' : 'checked reads on standbys');
   }
 
   async checkpoint(): Promise<void> {
@@ -134,7 +138,7 @@ export class Session {
   async #commit(transaction: Transaction): Promise<void> {
     const { writer } = this;
     const { history, writers } = writer.scene;
-    const heir = writers.find(({ database, epoch }) => database && epoch > writer.epoch);
+    const heir = writers.find(({ hasLed, epoch }) => hasLed && epoch > writer.epoch);
     history.send(transaction);
     await this.run('COMMIT');
     check(!heir || this.#level !== 'on', () => `${writer.name} acknowledged a commit after ${heir.name} had fenced it`);

@@ -3,7 +3,7 @@
 import { PARTITIONS, Target, Topic } from './connectors.ts';
 import { type Relation, type Row, upstream } from './model.ts';
 import { checkReaches, probe, recordsProbe } from './probe.ts';
-import { allOf, countOf, GROUPS, randomQuery } from './queries.ts';
+import { allOf, countOf, GROUPS, otherQuery, randomQuery } from './queries.ts';
 import type { Scene } from './scene.ts';
 import type { Session } from './session.ts';
 import { check } from './world.ts';
@@ -64,6 +64,21 @@ async function createSource(session: Session): Promise<void> {
 async function createView(session: Session, inputs: readonly Relation[]): Promise<void> {
   const query = randomQuery(session.writer.world.chance, inputs);
   await create(session, { kind: 'MATERIALIZED VIEW', inputs: query.inputs, query }, () => `AS ${query.sql}`);
+}
+
+async function replaceView(session: Session, view: Relation): Promise<void> {
+  const query = otherQuery(session.writer.world.chance, view.query);
+  view.isReplaced = true;
+  // This would make a view anew that had been dropped, so it first takes a lock that only one which exists has.
+  await session.run(`COMMENT ON MATERIALIZED VIEW ${view.name} IS 'replaced'`);
+  await session.run(`CREATE OR REPLACE MATERIALIZED VIEW ${view.name} AS ${query.sql}`);
+  session.transaction.effects.push((state) => state.replacements.set(view, query));
+  session.writer.world.count('replacements');
+}
+
+async function changeWorkers(session: Session): Promise<void> {
+  await session.run(`ALTER SYSTEM SET workers = ${session.writer.world.chance.between(1, 5)}`);
+  session.writer.world.count('changes of workers');
 }
 
 async function createIndex(session: Session, on: Relation): Promise<void> {
@@ -146,6 +161,7 @@ export function randomStatement(session: Session): Promise<void> {
   const inputs = relations.filter((relation) => hasRows(relation) && upstream([relation]).length <= MAX_UPSTREAM);
   const stored = inputs.filter(({ kind }) => kind !== 'SOURCE');
   const droppable = relations.filter((relation) => relation.inputs[0]?.counter !== relation);
+  const views = droppable.filter(({ query }) => query);
   const count = (test: (relation: Relation) => unknown): number => relations.filter(test).length;
   const given = (some: readonly Relation[], weight: number): number => (some.length > 0 ? weight : 0);
   return chance.weighted<() => Promise<void>>([
@@ -153,6 +169,8 @@ export function randomStatement(session: Session): Promise<void> {
     [count(({ topic }) => topic) === 0 ? 12 : 1, () => createSource(session)],
     [given(inputs, count(({ query }) => query) < 4 ? 14 : 2), () => createView(session, inputs)],
     [given(inputs, count(({ kind }) => kind === 'SINK') === 0 ? 7 : 1), () => createSink(session, chance.pick(inputs))],
+    [given(views, 7), () => replaceView(session, chance.pick(views))],
+    [2, () => changeWorkers(session)],
     [given(stored, 2), () => createIndex(session, chance.pick(stored))],
     [given(droppable, 3), () => drop(session, chance.pick(droppable))],
     [given(tables, 24), () => insert(session, chance.pick(tables))],

@@ -1,15 +1,17 @@
 /**
- * The course of one run, on two machines that share a store:
+ * The course of one run, on machines that share a store:
  *
- * 1. For some rounds, clients work, and trouble comes in the middle of it.
+ * 1. For some rounds, clients work, and trouble comes in the middle of it. There may be a standby.
  * 2. The faults stop. All that was begun must end, and one writer must be left, with every view and sink right.
  * 3. Another starts from the store alone, and must find the same. It drops everything, which must empty the store.
  */
 
+import { PIN_LIFETIME_MS } from '../../storage/pins.ts';
 import { SimulatedDisk } from './disk.ts';
 import { checkNoGarbage, checkNoRows } from './garbage.ts';
 import { Scene } from './scene.ts';
 import { Session } from './session.ts';
+import { Standby } from './standby.ts';
 import { drop, randomStatement } from './statements.ts';
 import { MAX_FLIGHT_MS } from './store.ts';
 import { admit, audit, work } from './workload.ts';
@@ -39,6 +41,7 @@ export class Story {
   /** The first is that of the machine in use. */
   readonly #disks: SimulatedDisk[];
   readonly #admissions = new Map<Writer, Promise<void>>();
+  #standby: Standby | undefined;
   readonly #clients: Promise<unknown>[] = [];
 
   constructor(world: World) {
@@ -83,6 +86,7 @@ export class Story {
     const { chance } = world;
     const writer = this.#writer();
     const actionCount = chance.between(6, 14);
+    if (!this.#standby?.process.isAlive && chance.odds(0.25)) this.#standby = new Standby(this.#scene);
     this.#employ(writer, actionCount);
     // Without this wait, the trouble may well meet a writer that is still starting.
     if (chance.odds(0.85))
@@ -93,6 +97,7 @@ export class Story {
     await chance.weighted([
       [6, () => this.#crash(writer)],
       [3, () => this.#takeOver(writer)],
+      [this.#standby?.process.isAlive ? 8 : 0, () => this.#promote(writer)],
       [1, () => this.#shutDown(writer)],
       [1, () => this.#cutOffStore()],
       [1, () => this.#spoilDisk(writer)],
@@ -120,6 +125,22 @@ export class Story {
     this.#scene.living.find(({ disk }) => disk === this.#disks[0])?.kill();
   }
 
+  /** The old writer may be alive, stalled or dead. Whichever was deposed may then be started again. */
+  #promote(old: Writer): void {
+    const [world, scene, standby] = [this.#world, this.#scene, this.#standby];
+    const heir = standby.process;
+    this.#standby = undefined;
+    this.#employ(old, world.chance.between(2, 6));
+    world.chance.pick([() => {}, () => old.stall(world.chance.fraction() * MAX_STALL_MS), () => old.kill()])();
+    this.#disks.splice(0, 2, heir.disk, this.#disks[0]);
+    const promoted = standby.promote().then(() => {
+      const deposed = scene.writers.find((writer) => writer.hasLed && writer.epoch === heir.epoch - 1);
+      const mayReturn = deposed && !deposed.node.isStandby && !this.#standby?.process.isAlive;
+      if (mayReturn && !world.isCalm && world.chance.odds(0.5)) this.#standby = new Standby(scene, deposed.node.name);
+    });
+    this.#admissions.set(heir, promoted.then(() => admit(heir)).catch(world.fail));
+  }
+
   async #shutDown(writer: Writer): Promise<void> {
     if (!writer.database || writer.isStopping) return;
     writer.after(0, () => writer.isStopping || writer.shutDown());
@@ -142,7 +163,9 @@ export class Story {
     world.note('the faults stop');
     world.isCalm = true;
     await Promise.all(this.#clients);
-    await world.sleep(SETTLE_MS);
+    this.#standby?.process.kill();
+    const hasPins = this.#scene.writers.some(({ node }) => node.isStandby);
+    await world.sleep(SETTLE_MS + (hasPins ? PIN_LIFETIME_MS : 0));
     const { living } = this.#scene;
     check(living.length <= 1, () => `${living.map(({ name }) => name)} all go on as writers`);
     const survivor = living[0] ?? this.#writer();

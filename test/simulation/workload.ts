@@ -57,7 +57,7 @@ async function readSomething(session: Session): Promise<void> {
   await session.read([query], chance.odds(0.3));
 }
 
-async function read(session: Session): Promise<void> {
+export async function read(session: Session): Promise<void> {
   const { built, world } = session.writer;
   if (session.relations.some(({ name, query }) => query && !built.has(name))) await session.lookAtViews();
   if (world.chance.odds(0.7)) return readSomething(session);

@@ -1,6 +1,7 @@
 /** One life of the server: the real engine in a simulated process, from its start until it exits or is killed. */
 
 import { type DatabaseOptions, type OpenDatabase, openDatabase } from '../../engine/database.ts';
+import type { Node } from '../../storage/log/roles.ts';
 import { fileTail } from '../../storage/log/tail.ts';
 import { merge } from '../../storage/lsm/merge.ts';
 import { deferred } from '../../types/deferred.ts';
@@ -42,6 +43,9 @@ export class Writer extends Process {
   readonly opened: Promise<void>;
   database: OpenDatabase | undefined;
   isStopping = false;
+  /** It has been the primary. */
+  hasLed = false;
+  readonly node: Node;
   /** What its clients have been shown, and so must be shown from now on. */
   readonly seen = new Set<Transaction>();
   readonly read = new Map<Relation, Offsets>();
@@ -49,10 +53,11 @@ export class Writer extends Process {
   readonly built = new Set<string>();
   readonly #exit = deferred();
 
-  constructor(scene: Scene, disk: SimulatedDisk) {
+  constructor(scene: Scene, disk: SimulatedDisk, node?: Partial<Node>) {
     super(scene.world, `w${scene.writers.length + 1}`);
     this.scene = scene;
     this.disk = disk;
+    this.node = { name: this.name, isStandby: false, ...node };
     scene.writers.push(this);
     this.opened = new Promise((resolve) => this.#open().then(resolve, (cause) => this.#stop(cause, true)));
   }
@@ -115,6 +120,7 @@ export class Writer extends Process {
       merge,
       startWorker: workersHere((deliver) => this.after(this.world.chance.delay(1), deliver)),
       clock: this,
+      node: this.node,
       store: store.reach(this),
       connectors: outside.reach(this),
       tail: fileTail('log', this.disk.mount(this)),
@@ -127,6 +133,7 @@ export class Writer extends Process {
         error: (message) => this.isDeposedBy({ message }) || this.world.fail(new Violation(message)),
       },
     });
+    this.hasLed = this.epoch > 0;
     this.note(`is open in epoch ${this.epoch}`);
     this.world.count('starts');
     void this.database.failure.then((cause) => this.#stop(cause, false));

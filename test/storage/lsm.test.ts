@@ -52,11 +52,12 @@ let openCount = 0;
 
 function open(store, { cacheBytes = 2 ** 20, ...options } = {}) {
   const seen = { failures: [], warnings: [], compactions: 0 };
+  const prefix = `files/${++openCount}-`;
   const lsm = new Lsm({
     store,
     merge,
     version: [],
-    filePrefix: `files/${++openCount}-`,
+    filePrefix: () => prefix,
     memtableBytes: 2 ** 20,
     scratch: new MemoryStore(),
     cacheBounds: { blockBytes: cacheBytes, indexBytes: cacheBytes },

@@ -12,7 +12,7 @@ import { Subscription, type SubscriptionOptions } from '../../outputs/subscripti
 import { awaitBuilt } from '../builds.ts';
 import { materializedViewOf } from '../create-view.ts';
 import { bindTopQuery, resultColumns } from '../select.ts';
-import type { Command, Running } from '../statement.ts';
+import { type Command, type Running, refuseOnStandby } from '../statement.ts';
 import { invalidSetting, OptionList } from './options.ts';
 
 const OWN_COLUMNS = ['_step', '_diff'].map((name) => ({ name, type: Types.int8 }));
@@ -39,6 +39,7 @@ export function subscribe(binder: Binder, node: SubscribeStmt): Command {
     columns,
     async run(running) {
       const { engine, transaction, wait } = running;
+      refuseOnStandby(engine, 'SUBSCRIBE');
       const { id, drop }: Served = isStoredRelation(named)
         ? { id: committed(running, named).id }
         : await transientView(running, query);
