@@ -49,7 +49,7 @@ export interface Stretch {
 
 const [profileRandom, eventRandom] = [new Random(1), new Random(2)];
 
-function payloadTag(profile: number): number {
+export function payloadTag(profile: number): number {
   profileRandom.seek(profile);
   return LEAST_TAG + profileRandom.below(9 * LEAST_TAG);
 }

@@ -21,6 +21,8 @@ export class SimulatedStore {
   readonly objects = new Map<string, StoredObject>();
   /** For each process, the epoch in the last log object or claim that it has stored. */
   readonly epochs = new Map<Process, number>();
+  /** A promotion that fails halfway starts over, so a process may have had several. */
+  readonly claimants: { readonly epoch: number; readonly process: Process }[] = [];
   lastWriteAt = 0;
   readonly #world: World;
   readonly #maxDelayMs: number;
@@ -89,8 +91,11 @@ export class SimulatedStore {
     const [folder] = name.split('/');
     this.objects.set(name, object);
     this.lastWriteAt = object.madeAt;
-    if (folder === 'log' || folder === 'claims')
-      this.epochs.set(object.maker, decodeLog('log', object.bytes, name).writer.epoch);
+    const epoch = folder === 'log' || folder === 'claims' ? decodeLog('log', object.bytes, name).writer.epoch : 0;
+    if (epoch > (this.epochs.get(object.maker) ?? 0)) {
+      this.epochs.set(object.maker, epoch);
+      this.claimants.push({ epoch, process: object.maker });
+    }
     this.#world.count(`stored in ${folder}`);
     return true;
   }

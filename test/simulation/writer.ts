@@ -77,7 +77,9 @@ export class Writer extends Process {
 
   /** The next epoch may have been begun without its disk, and so without the commits that were only there. */
   get wasSucceededElsewhere(): boolean {
-    return this.scene.writers.some(({ epoch, disk }) => epoch === this.epoch + 1 && disk !== this.disk);
+    return this.scene.store.claimants.some(
+      ({ epoch, process }) => epoch === this.epoch + 1 && process.disk !== this.disk,
+    );
   }
 
   kill(): void {
