@@ -6,7 +6,16 @@ const QUICK_SEEDS = 8;
 test(`${QUICK_SEEDS} runs of faults, crashes and takeovers agree with the model`, async () => {
   const { totals, failures } = await simulateAll(1, QUICK_SEEDS);
   expect(failures.join('\n\n')).toBe('');
-  for (const name of ['commits', 'checked reads', 'sink commits', 'crashes', 'writers fenced', 'store faults'])
+  for (const name of [
+    'commits',
+    'checked reads',
+    'sink commits',
+    'crashes',
+    'writers fenced',
+    'store faults',
+    'replacements',
+    'promotions',
+  ])
     expect(totals[name], name).toBeGreaterThan(0);
 });
 
