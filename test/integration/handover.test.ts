@@ -40,8 +40,8 @@ test('libpq, pgJDBC and postgres.js find the primary and the standby among two h
     })) {
       for (const kind of kinds) {
         note(role, (await run(psql, ['-XAtc', 'SELECT name FROM freshet.node', url(kind)])).stdout);
-        // For this one postgres.js looks only at default_transaction_read_only, which a standby leaves off.
-        if (kind === 'read-only') continue;
+        // For these postgres.js looks only at default_transaction_read_only, which PostgreSQL's standbys leave off too.
+        if (kind.startsWith('read-')) continue;
         const sql = postgres(url(kind), { max: 1 });
         note(role, (await sql`SELECT name FROM freshet.node`)[0].name);
         await sql.end();
