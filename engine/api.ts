@@ -25,6 +25,7 @@ export interface Database {
    * On a server with no password, any text will do for a role that has none. `connect` takes the caller's word.
    */
   checkPassword(user: string, password: string): Promise<boolean>;
+  isStandby(): boolean;
   /** Whether its store is out, so that it refuses commits. */
   isInOutage(): boolean;
   /** Resolves with the cause if the engine has had to stop, as when another writer takes over its store. */

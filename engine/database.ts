@@ -192,6 +192,8 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
 
   if (storage.standby) {
     following = new Following(storage, storage.standby, stepper, onFailure);
+    if (storage.roles?.primary === storage.node.name)
+      logger.warn(`the primary is called "${storage.node.name}" too: if it is another node, give one a --node-name`);
     const why = storage.node.isStandby ? '' : ', as another has been promoted over it';
     logger.info(`node "${storage.node.name}" is a standby${why}. SELECT pg_promote() makes it the primary`);
   } else {
@@ -206,6 +208,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
   const ownVerifier = options.password === undefined ? undefined : verifierOf(options.password);
   return {
     failure: failure.promise,
+    isStandby: () => following !== undefined,
     isInOutage: () => storage.outages.lasting !== undefined,
     verifierOf: (user) => storedVerifier(stepper.published.catalog, user),
     checkPassword: (user, password) => checkPassword(stepper.published.catalog, ownVerifier, user, password),

@@ -18,7 +18,8 @@ import type { Stepper } from './steps/stepper.ts';
 export class Following {
   /** Readers see all that the store had at this time. */
   levelAt = 0;
-  isStopped = false;
+  isPromoting = false;
+  #isStopped = false;
   readonly #storage: Storage;
   readonly #standby: Standby;
   readonly #stepper: Stepper;
@@ -36,8 +37,10 @@ export class Following {
 
   /** Resolves when readers see all that the store has now, or the following has ended. */
   async catchUp(): Promise<void> {
-    const step = await this.#standby.lastStored();
-    while (this.#stepper.published.step < step && !this.isStopped) {
+    const step = await this.#standby.readAll();
+    const { feeds } = this.#stepper.network;
+    const isShort = (): boolean => [...feeds.values()].some(({ isOwing, error }) => isOwing && !error);
+    while ((this.#stepper.published.step < step || isShort()) && !this.#isStopped) {
       this.#turn ??= deferred();
       await this.#turn.promise;
     }
@@ -45,6 +48,7 @@ export class Following {
 
   async promote(): Promise<void> {
     const [storage, stepper] = [this.#storage, this.#stepper];
+    this.isPromoting = true;
     this.stop();
     const [{ base, records, lead }] = await Promise.all([storage.fence(this.#standby), this.#loop]);
     const { step } = stepper.published;
@@ -65,7 +69,7 @@ export class Following {
   }
 
   stop(): void {
-    this.isStopped = true;
+    this.#isStopped = true;
     this.#standby.stop();
     this.#turn?.resolve();
   }
@@ -73,15 +77,15 @@ export class Following {
   async #run(): Promise<void> {
     const [storage, standby, stepper] = [this.#storage, this.#standby, this.#stepper];
     await storage.tend();
-    while (!this.isStopped) {
+    while (!this.#isStopped) {
       const [{ base, readAt }, { step }] = [standby, stepper.published];
       const records = standby.recordsAfter(step);
-      const isOutdated = (): boolean => this.isStopped || standby.base !== base;
+      const isOutdated = (): boolean => this.#isStopped || standby.base !== base;
       // A reader that has had to start over may not be back at the step that is shown.
       if (base !== storage.base && standby.log.lastStep >= step) {
         await stepper.load(
           { base, records: standby.recordsAfter(0).filter((record) => record.step <= step) },
-          () => this.isStopped,
+          () => this.#isStopped,
         );
         await storage.tend();
       } else if (records.length > 0) {

@@ -17,16 +17,19 @@ export function readsRelation({ plan }: Dataflowing, relation: number): boolean 
 
 export function toleranceOf(reader: Dataflowing, view: MaterializedView): Tolerance {
   const { nodes } = restore<StreamPlan>(reader.plan);
-  const fed = new Map<number, StreamNode>();
-  for (const node of nodes)
-    if (node.kind === 'read' ? node.relation === view.id : node.inputs.some((id) => fed.has(id)))
-      fed.set(node.id, node);
-  const below = [...fed.values()];
+  /** The nodes that get the view's changes, and of those the ones that pass them on. Being looked up is not that. */
+  const [below, fed] = [[] as StreamNode[], new Map<number, StreamNode>()];
+  for (const node of nodes) {
+    if (node.kind === 'read' ? node.relation !== view.id : !node.inputs.some((id) => fed.has(id))) continue;
+    below.push(node);
+    if (node.kind !== 'join' || !node.atProcessTime || fed.has(node.inputs[0])) fed.set(node.id, node);
+  }
+  const showsThem = fed.has(nodes[nodes.length - 1].id);
   const isTimed =
-    below.some(({ limits }) => limits?.some(({ horizon }) => 'frontier' in horizon)) ||
-    (isRead(reader) && hasTiming(reader));
+    [...fed.values()].some(({ limits }) => limits?.some(({ horizon }) => 'frontier' in horizon)) ||
+    (showsThem && isRead(reader) && hasTiming(reader));
   if ((isTimed && hasTiming(view)) || below.some((node) => node.kind === 'read' && node.ignoresExpiry)) return 'none';
-  const promisesOn = (reader.kind === 'sink' || isRead(reader)) && reader.appendOnly;
+  const promisesOn = showsThem && (reader.kind === 'sink' || isRead(reader)) && reader.appendOnly;
   const exploits = below.some((node) => !takesRetractions(node) && node.inputs.some((id) => fed.get(id)?.appendOnly));
   return promisesOn || exploits ? 'additions' : 'any';
 }

@@ -1,5 +1,5 @@
 /**
- * The HTTP routes. `/healthz` says that the process answers, and `/readyz` that it takes SQL, commits included.
+ * The HTTP routes. `/healthz` says that the process answers, and `/readyz` that it takes SQL, and with `?primary` commits too.
  * Only those two need no login.
  */
 
@@ -54,7 +54,7 @@ async function answer(options: HttpOptions, request: IncomingMessage, response: 
   const [, path, query] = /^([^?]*)\??(.*)$/s.exec(url) ?? [];
   const [, first = '', name] = /^\/([^/]*)\/(.+)$/.exec(path) ?? [];
   const [route, database] = [ROUTES.get(first), options.database()];
-  if (!route) return sendText(response, health(method, path, database));
+  if (!route) return sendText(response, health(method, path, new URLSearchParams(query), database));
   if (method !== route.method) throw new HttpError(405, 'method not allowed', { allow: route.method });
   if (!database) throw new HttpError(503, 'not ready');
 
@@ -84,11 +84,17 @@ function relationNamed(path: string): Exchange['relation'] {
   throw new HttpError(404, 'not found');
 }
 
-function health(method: string, path: string, database: Database | undefined): [status: number, text: string] {
+function health(
+  method: string,
+  path: string,
+  query: URLSearchParams,
+  database: Database | undefined,
+): [status: number, text: string] {
   if (path !== '/healthz' && path !== '/readyz') return [404, 'not found'];
   if (!HEALTH_METHODS.includes(method)) return [405, 'method not allowed'];
   if (path === '/healthz') return [200, 'ok'];
   if (!database) return [503, 'not ready'];
+  if (query.has('primary') && database.isStandby()) return [503, 'a standby'];
   return database.isInOutage() ? [503, 'the store is unavailable'] : [200, 'ok'];
 }
 

@@ -18,6 +18,9 @@ const LOG_POLL_MS = 100;
 const MANIFEST_POLL_MS = 1_000;
 const IDLE_MANIFEST_POLL_MS = 10_000;
 
+/** A primary that is alive moves its journal's steps into the log well within this. */
+const MAX_JOURNAL_WAIT_MS = 3_000;
+
 export interface StandbyOptions {
   /** It rides out outages. */
   readonly store: Store;
@@ -86,12 +89,23 @@ export class Standby {
     return this.#news.promise;
   }
 
-  /** Resolves with a step at or after each that the store has now. A journal's reach the log within a moment. */
-  async lastStored(): Promise<number> {
+  /** Resolves with a step at or after each that the store has now, once it has read that far or has stopped. */
+  async readAll(): Promise<number> {
     const { store, clock } = this.#options;
     const journals = await Promise.all((await listJournals(store)).map((name) => readJournal(store, name)));
-    for (const now = clock.now(); this.readAt <= now && !this.#isStopped; ) await this.news();
-    return Math.max(this.log.lastStep, ...journals.map((left) => left?.records.at(-1)?.step ?? 0));
+    const [now, journaled] = [clock.now(), Math.max(0, ...journals.map((left) => left?.records.at(-1)?.step ?? 0))];
+    while ((this.readAt <= now || this.log.lastStep < journaled) && !this.#isStopped) {
+      if (this.readAt > now + MAX_JOURNAL_WAIT_MS)
+        throw new SqlError(
+          SqlState.objectNotInPrerequisiteState,
+          'the last commits are only in the journal of a primary that seems to be down',
+          {
+            hint: 'They show once it is back, or after a promotion.',
+          },
+        );
+      await this.news();
+    }
+    return this.log.lastStep;
   }
 
   /** The LSM has gone over to this manifest. */

@@ -189,7 +189,7 @@ export const flush: Command = {
     const following = running.engine.following();
     if (following) {
       await running.wait(following.catchUp());
-      if (!following.isStopped) return 'FLUSH';
+      if (!following.isPromoting) return 'FLUSH';
       await running.wait(running.engine.promote());
     }
     const committed = <T extends Runner | Feed>(all: Map<number, T>): T[] =>

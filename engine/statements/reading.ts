@@ -1,7 +1,6 @@
 /** Plans and runs the queries of one statement, all on the same moment, with the transaction's own writes on top. */
 
 import {
-  type Definition,
   homeOf,
   type Index,
   type MaterializedView,
@@ -39,6 +38,7 @@ import { statusRows } from '../status.ts';
 import { readViewErrors } from '../steps/view-errors.ts';
 import { errorsTable, rowsTable } from '../tables.ts';
 import type { Running } from './statement.ts';
+import { Vantage } from './vantage.ts';
 
 /** A source has no size that we know of, and is taken to be larger than any table. */
 const SOURCE_ROWS = 1e9;
@@ -61,6 +61,7 @@ export class Reading {
   /** Call it when no more rows will be asked for. */
   readonly close: () => void;
   readonly #running: Running;
+  readonly #vantage: Vantage;
   readonly #tables: Snapshot;
   readonly #scratch: Scratch;
   readonly #trees = new Map<number, Tree>();
@@ -75,44 +76,27 @@ export class Reading {
       transaction.keep({ ...stepper.published, tables: lsm.snapshot() });
     transaction.hasQueried = true;
 
-    const seen = transaction.moment ?? stepper.published;
-    const isReplaced = (now: Definition): boolean => homeOf(seen.catalog.find(now.id) ?? now) !== homeOf(now);
-    const isBuilt = ({ id }: Definition): boolean =>
-      !seen.building.has(id) &&
-      (seen.catalog === catalog || (seen.catalog.find(id) !== undefined && !catalog.upstream(id).some(isReplaced)));
-    const isTouched = ({ id }: Definition): boolean =>
-      catalog.upstream(id).some((input) => transaction.hasWritten(input.id));
-    const isStale = (view: MaterializedView): boolean => {
-      // Their queries would give rows that the watermark has not let in yet, or has taken away.
-      const isTimed = view.emitsOnClose || view.retention !== undefined;
-      if (isTimed && !isBuilt(view))
-        throw new SqlError(
-          SqlState.objectNotInPrerequisiteState,
-          `materialized view "${view.name}" cannot be read until it has been committed and built`,
-        );
-      return !isBuilt(view) || (isTouched(view) && !isTimed && !view.isHistorical);
-    };
-    const isUsable = (index: Index): boolean =>
-      isBuilt(index) && transaction.hasKeptUp(index) && !stepper.network.runners.get(index.id)?.progress.failure;
-    const staleView = (id: number): MaterializedView | undefined => {
-      const view = catalog.find(id);
-      return view?.kind === 'materialized view' && isStale(view) ? view : undefined;
-    };
+    const vantage = new Vantage(running, transaction);
+    const isUsable = (index: Index): boolean => vantage.isUsable(index);
+    const hasKey = (id: number): boolean => !vantage.staleView(id) && !vantage.predecessorOf(id);
     const choose = accessChooser(catalog, isUsable);
     const plan = (query: Query, context: CallContext): StreamPlan => {
-      const rows = expandViews(query.plan, catalog, (view) => isStale(view) && view.timeZone === context.timeZone);
+      const rows = expandViews(
+        query.plan,
+        catalog,
+        (view) => vantage.isStale(view) && view.timeZone === context.timeZone,
+      );
       const lowered = lower(optimize({ ...query, plan: rows }, { catalog, context, rowCounts: rowCounts(running) }), {
         catalog,
-        once: (scan, ...wanted) => (staleView(scan.relation) ? undefined : choose(scan, ...wanted)),
+        once: (scan, ...wanted) => (hasKey(scan.relation) ? choose(scan, ...wanted) : undefined),
       });
-      for (const view of readsOf(lowered).flatMap(({ relation }) => staleView(relation) ?? []))
+      for (const view of readsOf(lowered).flatMap(({ relation }) => vantage.staleView(relation) ?? []))
         if (!this.#apart.has(view.id))
           this.#apart.set(view.id, plan(restoreLogical(view.query), { ...viewContext(view.timeZone), now: call.now }));
       return lowered;
     };
     const isReadable = ({ relation, access }: NodeOf<'read'>): boolean =>
-      !staleView(relation) &&
-      (!access || access.relation === relation || isUsable(catalog.get(access.relation) as Index));
+      hasKey(relation) && (!access || access.relation === relation || isUsable(catalog.get(access.relation) as Index));
     this.plans = queries.map((query) => {
       if (!(query instanceof Template)) return plan(query, call);
       const ready = query.plan(running.parameters, call);
@@ -125,14 +109,15 @@ export class Reading {
       for (const node of nodes) {
         if (node.kind === 'join' && node.lookup) stored.add(node.lookup.relation);
         if (node.kind !== 'read' || node.relation === GIVEN_ROWS) continue;
-        checkUnconverted(seen.catalog.find(node.relation), stepper.published.catalog.find(node.relation));
+        vantage.checkColumns(node);
         stored.add(node.relation).add(node.access?.relation ?? node.relation);
-        for (const input of catalog.upstream(node.relation)) tables.push(errorsTable(homeOf(input)));
+        for (const input of vantage.upstream(node.relation)) tables.push(errorsTable(homeOf(input)));
       }
     }
-    const rowsOf = (id: number): number => rowsTable(homeOf(catalog.get(id)));
+    const rowsOf = (id: number): number => rowsTable(homeOf(vantage.predecessorOf(id) ?? catalog.get(id)));
     for (const id of stored) tables.push(rowsOf(id));
     this.#running = running;
+    this.#vantage = vantage;
     this.#tables = transaction.moment?.tables ?? lsm.snapshot(tables);
     this.#scratch = transaction.scratch.open();
     const release = transaction.moment ? () => {} : transaction.defer(this.#tables.release);
@@ -206,7 +191,9 @@ export class Reading {
       if (apart) return this.run(apart, undefined, { ...viewContext(relation.timeZone), now: this.#running.call.now });
     }
     await this.#vouchFor(relation);
-    const stored = storedRows(catalog.get(access?.relation ?? relation.id) as StoredRelation);
+    const stored = storedRows(
+      this.#vantage.predecessorOf(relation.id) ?? (catalog.get(access?.relation ?? relation.id) as StoredRelation),
+    );
     const tree = this.#trees.get(stored.relation.id) as Tree;
     return stored.read(scans(tree, access ? stored.ranges(access) : [{}]), engine.tuning.batchRows);
   }
@@ -224,9 +211,9 @@ export class Reading {
 
   /** A view has the errors of the views that it reads, as well as its own. */
   async #checkView(view: MaterializedView): Promise<void> {
-    const { catalog, engine, notice } = this.#running;
+    const { engine, notice } = this.#running;
     const { runners, feeds } = engine.stepper.network;
-    for (const input of catalog.upstream(view.id)) {
+    for (const input of this.#vantage.upstream(view.id)) {
       const { id, name, kind } = input;
       const outage = (feeds.get(id) ?? engine.links.followers.get(id))?.error;
       if (outage)
@@ -297,15 +284,6 @@ export class Reading {
         );
     }
   }
-}
-
-/** The rows of an old snapshot have no value for a column that has since been added or converted. */
-function checkUnconverted(then: Definition | undefined, now: Definition | undefined): void {
-  if (then?.kind !== 'table' || now?.kind !== 'table' || then.columns.length === now.columns.length) return;
-  throw new SqlError(
-    SqlState.serializationFailure,
-    `could not serialize access due to a concurrent ALTER TABLE of "${now.name}"`,
-  );
 }
 
 function* scans(tree: Tree, ranges: readonly Range[]): Generator<Cursor> {

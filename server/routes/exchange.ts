@@ -30,6 +30,7 @@ const STATUSES: Readonly<Record<string, number>> = {
   [SqlState.undefinedTable]: 404,
   [SqlState.insufficientPrivilege]: 403,
   [SqlState.snapshotTooOld]: 410,
+  [SqlState.readOnlyTransaction]: 503,
   23: 409,
   28: 401,
   40: 503,

@@ -1,7 +1,10 @@
 /** CREATE OR REPLACE MATERIALIZED VIEW. The simulation adds crashes and faults, and the integration tests real clients. */
 
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readLatestManifest } from '../../storage/manifest.ts';
+import { scratchFolder } from '../connectors/support.ts';
 import { TestDatabase, TINY } from '../support/engine.ts';
 import { DIVIDED } from '../support/workers.ts';
 
@@ -242,13 +245,79 @@ test('retained changes go on across a replacement with the same columns, and oth
   await expectNothingLeft(db);
 });
 
-test('a snapshot from before a replacement gives the new query over its own rows', async () => {
-  const db = await open([SALES, create('totals', TOTALS), create('copy', 'TABLE totals')]);
+test('a snapshot from before a replacement keeps the old rows, and has no new column', async () => {
+  const db = await open([
+    SALES,
+    create('totals', TOTALS),
+    create('copy', 'TABLE totals'),
+    'CREATE INDEX ON totals (total)',
+  ]);
   const reader = db.connect();
-  const expected = await reader.rows(`BEGIN ISOLATION LEVEL REPEATABLE READ; ${SOME_TOTALS} ORDER BY 1`);
-  await db.run(replace('totals', SOME_TOTALS));
-  await db.run('DELETE FROM sales');
-  for (const view of ['totals', 'copy']) expect(await reader.rows(`TABLE ${view} ORDER BY 1`)).toEqual(expected);
+  const expected = await reader.rows(`BEGIN ISOLATION LEVEL REPEATABLE READ; ${TOTALS} ORDER BY 1`);
+  await db.run('CREATE TABLE later AS TABLE sales');
+  await db.run(replace('totals', 'SELECT shop, id::bigint AS total, amount FROM later'));
+  for (const view of ['totals', 'copy']) {
+    expect(await reader.rows(`SELECT shop, total FROM ${view} ORDER BY 1`)).toEqual(expected);
+    for (const condition of ["shop = 'shop 2'", 'total = 354'])
+      expect(await reader.rows(`SELECT shop, total FROM ${view} WHERE ${condition}`)).toEqual([['shop 2', '354']]);
+  }
+  await expect(reader.rows('SELECT amount FROM totals')).rejects.toMatchObject({ code: '40001' });
+});
+
+test('a dependent that reads a source keeps what that has let go, unless it is replaced too', async () => {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, 'first'), '{"n": 55}\n');
+  writeFileSync(join(folder, 'second'), '{"n": 60}\n');
+  const matched = 'SELECT sum(n) FROM hits JOIN kept USING (n)';
+  const db = await open([
+    EVENTS,
+    `CREATE SOURCE hits (n int) WITH (connector = 'file', path = '${folder}') FORMAT PLAIN ENCODE JSON`,
+    create('kept', 'SELECT n FROM events'),
+    create('matched', matched),
+    'FLUSH',
+  ]);
+  rmSync(join(folder, 'first'));
+  await db.run(replace('kept', 'SELECT n, at FROM events'));
+  expect(await db.rows('TABLE matched')).toEqual([['115']]);
+  const fewer = replace('kept', 'SELECT n, at FROM events WHERE n > 9');
+  await expect(db.run(fewer)).rejects.toMatchObject({ code: '2BP01' });
+  await db.run(`FLUSH; ${replace('matched', matched)}; ${fewer}`);
+  expect(await db.rows('TABLE matched')).toEqual([['60']]);
+});
+
+test('a view that rows are looked up in may change, and the rows that were made stay', async () => {
+  const lookUp = "SELECT n, total FROM events JOIN totals FOR SYSTEM_TIME AS OF PROCTIME() ON shop = 'shop ' || n";
+  const db = await open([SALES, EVENTS, create('totals', TOTALS), create('looked_up', lookUp)]);
+  const second = 'SELECT total FROM looked_up WHERE n = 2 ORDER BY 1';
+  expect(await db.rows(`BEGIN; ${replace('totals', SOME_TOTALS)}; ${second}`)).toEqual([['354']]);
+  await db.run("COMMIT; INSERT INTO events VALUES (2, '2025-01-02')");
+  expect(await db.rows(second)).toEqual([['347'], ['354']]);
+});
+
+test('a refusal for the sake of an index or a dependent names that', async () => {
+  const db = await open([
+    SALES,
+    EVENTS,
+    create('totals', TOTALS),
+    'CREATE UNIQUE INDEX by_shop ON totals (shop)',
+    create('kept', 'TABLE events'),
+    create("recent WITH (retention = '1h')", 'TABLE kept'),
+  ]);
+  await expect(db.run(replace('totals', 'SELECT shop, 1::bigint AS total FROM sales'))).rejects.toThrow(
+    'index "by_shop"',
+  );
+  await expect(db.run(replace('kept', 'SELECT n, max(at) AS at FROM events GROUP BY 1'))).rejects.toThrow(
+    'view "recent"',
+  );
+});
+
+test('a view that can be read does not give way to one whose rows fail', async () => {
+  const db = await open([SALES, create('shares', 'SELECT id, 1 AS share FROM sales')]);
+  const failing = 'SELECT id, 10 / (id - 3) AS share FROM sales';
+  await expect(db.run(replace('shares', failing))).rejects.toMatchObject({ code: '22012' });
+  expect(await db.rows('TABLE shares')).toHaveLength(60);
+  await db.run(replace("shares WITH (on_error = 'skip')", failing));
+  expect(await db.rows('TABLE shares')).toHaveLength(59);
 });
 
 test('replacing a view whose rows fail cures it and its dependents', async () => {

@@ -70,5 +70,26 @@ test('libpq, pgJDBC and postgres.js find the primary and the standby among two h
   const again = await cluster.start('a');
   expect(await found([again, b])).toEqual({ primary: ['b'], standby: ['a'] });
   expect((await again.client.query('SELECT count(*) FROM t')).rows).toEqual([{ count: '21' }]);
+  const statusOf = async ({ httpPort }, path, request?) =>
+    (await fetch(`http://127.0.0.1:${httpPort}${path}`, request)).status;
+  const row = { method: 'POST', body: '{"n": 22}', headers: { 'content-type': 'application/json' } };
+  for (const [node, status] of [
+    [again, 503],
+    [b, 200],
+  ]) {
+    expect(await statusOf(node, '/readyz')).toBe(200);
+    expect([await statusOf(node, '/readyz?primary'), await statusOf(node, '/ingest/t', row)]).toEqual([status, status]);
+  }
+
+  // The last of these are almost always in the journal alone.
+  for (let n = 23; n <= 60; n++) await b.client.query(`INSERT INTO t VALUES (${n})`);
+  await b.kill();
+  const outcome = await again.client.query('FLUSH; SELECT count(*) FROM t').then(
+    ([, { rows }]) => rows[0].count,
+    ({ code }) => code,
+  );
+  expect(['55000', '60']).toContain(outcome);
+  await again.client.query('SELECT pg_promote()');
+  expect((await again.client.query('SELECT count(*) FROM t')).rows).toEqual([{ count: '60' }]);
   expect((await again.stop()).code).toBe(0);
 });

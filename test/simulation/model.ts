@@ -28,8 +28,6 @@ export interface Relation {
   readonly hasKey?: boolean;
   /** Someone has tried to drop it, so a statement may find it gone. */
   isDoomed?: boolean;
-  /** Someone has tried to replace it, and an older snapshot then shows the new query. */
-  isReplaced?: boolean;
 }
 
 /** These relations, and all that they are built on. */

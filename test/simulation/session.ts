@@ -3,7 +3,7 @@
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { Client } from '../support/engine.ts';
 import { stateAfter, type Transaction } from './history.ts';
-import { mayBeGone, type Query, type Relation, sourcesUnder, upstream } from './model.ts';
+import { mayBeGone, type Query, type Relation, sourcesUnder } from './model.ts';
 import { checkReaches, type Moment, probe } from './probe.ts';
 import { byColumns } from './queries.ts';
 import { check, INJECTED, Violation } from './world.ts';
@@ -94,12 +94,11 @@ export class Session {
 
   async read(queries: readonly Query[], isOrdered: boolean): Promise<void> {
     const { writer, transaction: own } = this;
-    const { sql, inputs, verify } = probe(queries);
+    const { sql, verify } = probe(queries);
     const floor = this.#floor ?? this.#seen();
     const rows = await this.run(isOrdered ? `${sql} ORDER BY 1, 2, 3, 4` : sql);
     const isSorted = rows.every((row, i) => i === 0 || byColumns(rows[i - 1], row) <= 0);
     check(isSorted || !isOrdered, () => `rows are out of order: ${rows.join(' | ')}`);
-    if (this.isRepeatable && upstream(inputs).some(({ isReplaced }) => isReplaced)) return;
     const moment = verify(rows, writer.scene.history, own);
     checkReaches('a read', moment, floor);
     for (const transaction of moment.transactions) {
@@ -183,6 +182,11 @@ export class Session {
     if (!(error instanceof SqlError)) return false;
     if (error.code === SqlState.deadlockDetected) return this.transaction !== undefined;
     if (error.code === SqlState.serializationFailure) return this.#floor !== undefined;
+    // A view that reads a source is not built again unasked.
+    if (error.code === SqlState.dependentObjectsStillExist) {
+      const reader = writer.scene.relations.get(/: materialized view "(\w+)"/.exec(error.message)?.[1]);
+      return reader?.inputs.some(({ kind }) => kind === 'SOURCE') === true;
+    }
     if (error.code === SqlState.undefinedTable || error.code === SqlState.undefinedObject) {
       const relation = writer.scene.relations.get(/"(\w+)"/.exec(error.message)?.[1]);
       return relation !== undefined && mayBeGone(relation);

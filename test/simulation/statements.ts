@@ -68,7 +68,6 @@ async function createView(session: Session, inputs: readonly Relation[]): Promis
 
 async function replaceView(session: Session, view: Relation): Promise<void> {
   const query = otherQuery(session.writer.world.chance, view.query);
-  view.isReplaced = true;
   // This would make a view anew that had been dropped, so it first takes a lock that only one which exists has.
   await session.run(`COMMENT ON MATERIALIZED VIEW ${view.name} IS 'replaced'`);
   await session.run(`CREATE OR REPLACE MATERIALIZED VIEW ${view.name} AS ${query.sql}`);

@@ -19,7 +19,8 @@ import { readsRelation, toleranceOf } from '../../../planner/reliance.ts';
 import { forEach } from '../../../types/deferred.ts';
 import { SqlError, SqlState } from '../../../types/errors.ts';
 import type { Difference } from '../../steps/record.ts';
-import { rowsTable } from '../../tables.ts';
+import { readViewErrors } from '../../steps/view-errors.ts';
+import { errorsTable, rowsTable } from '../../tables.ts';
 import type { Readied } from '../../transactions/block.ts';
 import type { Transaction } from '../../transactions/transaction.ts';
 import { catchUp, upstreamOf } from '../builds.ts';
@@ -82,7 +83,10 @@ export async function readyReplacements(running: Running, transaction: Transacti
     async check() {
       const failure = all.map(({ id }) => stepper.network.runners.get(id)?.progress.failure).find(Boolean);
       if (failure) return new SqlError(failure.code, `the new definition has stopped: ${failure.message}`);
-      const refusals = differences.map((difference) => refusalOf(running, difference, stays));
+      const refusals = [
+        ...changes.map(({ old, now }) => newErrorOf(running, transaction, edited, old, now)),
+        ...differences.map((difference) => refusalOf(running, difference, stays)),
+      ];
       return (await Promise.all(refusals).catch((error: SqlError) => [error])).find(Boolean);
     },
   };
@@ -102,6 +106,27 @@ async function awaitDrafts(
   const unbuilt = [...olds, ...scanners.flatMap(({ id, definition }) => (definition.draft ? [] : id))];
   const sources = upstreamOf(running, [...news, ...unbuilt.filter((id) => published.building.has(id))]);
   await catchUp(running, [...runners], sources, false);
+}
+
+/** A view that can be read must not give way to one that cannot. The transaction's own writes may yet correct its rows. */
+async function newErrorOf(
+  { engine: { lsm } }: Running,
+  transaction: Transaction,
+  edited: Catalog,
+  old: MaterializedView,
+  now: MaterializedView,
+): Promise<SqlError | undefined> {
+  if (now.onError === 'skip' || edited.upstream(now.id).some(({ id }) => transaction.hasWritten(id))) return undefined;
+  const tables = [old, now].map((view) => errorsTable(homeOf(view)));
+  const snapshot = lsm.snapshot(tables);
+  const [[before], [error]] = await Promise.all(tables.map((table) => readViewErrors(snapshot.tree(table), 1))).finally(
+    snapshot.release,
+  );
+  if (!error || (before && old.onError === 'fail')) return undefined;
+  return new SqlError(error.code, error.message, {
+    detail: `A row of the new definition of materialized view "${now.name}" fails, so the old one stays.`,
+    hint: "Correct the query or its input, or give it on_error = 'skip'.",
+  });
 }
 
 /** Call it between steps. */

@@ -8,6 +8,7 @@ import {
   type Dataflowing,
   type Definition,
   hasDataflow,
+  homeOf,
   type Index,
   type MaterializedView,
 } from '../../../catalog/definition.ts';
@@ -96,14 +97,14 @@ async function rehouse(running: Running, old: MaterializedView, made: Materializ
 
 async function reindex(running: Running, index: Index, on: MaterializedView): Promise<void> {
   const { keys, conditions } = partsOfIndex(index);
-  if (index.unique) checkAlwaysUnique(on, keys);
+  if (index.unique) onBehalfOf(running, on, index, () => checkAlwaysUnique(on, keys));
   await running.lockObject(index.id, 'exclusive', 'anyone');
   running.transaction.edit({
     put: { ...index, ...indexOver(running, on, keys, conditions), home: running.engine.newObjectId() },
   });
 }
 
-/** A reader that cannot be made anew from its query must do with the new definition as it is. */
+/** A reader that would lose by being made anew must do with the new definition as it is. */
 async function adapt(
   running: Running,
   reader: Dataflowing,
@@ -111,20 +112,46 @@ async function adapt(
   now: MaterializedView,
 ): Promise<void> {
   const broken = brokenPromise(reader, old, now);
-  if (reader.kind !== 'materialized view' || reader.isHistorical || reader.isTransient) {
+  if (reader.kind !== 'materialized view' || hasPast(running, reader)) {
     if (broken) throw cannotReplace(running, old, reader, `relies on ${broken}`);
     return;
   }
   if (toleranceOf(reader, old) === 'any' && !broken) return;
   await running.lockObject(reader.id, 'exclusive', 'anyone');
   const optimizer = { catalog: running.catalog, context: viewContext(reader.timeZone), rowCounts: rowCounts(running) };
-  const planned = planView(restoreLogical(reader.query), optimizer);
-  await rehouse(running, reader, { ...reader, ...maintenanceOf(planned, reader.retention) });
+  const maintenance = onBehalfOf(running, old, reader, () =>
+    maintenanceOf(planView(restoreLogical(reader.query), optimizer, reader), reader.retention),
+  );
+  running.notice(
+    'NOTICE',
+    SqlState.successfulCompletion,
+    `materialized view "${running.catalog.displayName(reader)}" is built again too`,
+  );
+  await rehouse(running, reader, { ...reader, ...maintenance });
+}
+
+/** Whether it holds rows that its inputs might not give again, as a source may have let records go. */
+function hasPast({ catalog, engine }: Running, view: MaterializedView): boolean {
+  const committed = engine.stepper.published.catalog.find(view.id);
+  if (!committed || homeOf(committed) !== homeOf(view)) return false;
+  const readsSource = catalog.upstream(view.id).some(({ id, kind }) => kind === 'source' && readsRelation(view, id));
+  return readsSource || view.isHistorical === true || view.isTransient === true;
+}
+
+/** The user has not named the reader, so an error of its own must. */
+function onBehalfOf<T>(running: Running, view: Definition, reader: Definition, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof SqlError
+      ? cannotReplace(running, view, reader, `would no longer be valid: ${error.message}`)
+      : error;
+  }
 }
 
 export function cannotReplace({ catalog }: Running, view: Definition, reader: Definition, reason: string): SqlError {
   const message = `cannot replace materialized view "${view.name}": ${reader.kind} "${catalog.displayName(reader)}" ${reason}`;
-  return new SqlError(SqlState.dependentObjectsStillExist, message, {
-    hint: 'Drop that first, and create it again afterwards. It can all be one transaction.',
-  });
+  const cure =
+    reader.kind === 'materialized view' ? 'Replace that first' : 'Drop that first, and create it again afterwards';
+  return new SqlError(SqlState.dependentObjectsStillExist, message, { hint: `${cure}, in the same transaction.` });
 }
