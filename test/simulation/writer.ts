@@ -135,7 +135,12 @@ export class Writer extends Process {
         error: (message) => this.isDeposedBy({ message }) || this.world.fail(new Violation(message)),
       },
     });
-    this.hasLed = this.epoch > 0;
+    this.hasLed = !this.database.isStandby();
+    // A promotion has overtaken its start.
+    if (!this.hasLed && this.node.name === this.name && !this.node.isStandby && this.isDeposed) {
+      this.isStopping = true;
+      return new Promise(() => this.kill());
+    }
     this.note(`is open in epoch ${this.epoch}`);
     this.world.count('starts');
     void this.database.failure.then((cause) => this.#stop(cause, false));
