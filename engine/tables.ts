@@ -16,6 +16,9 @@ export const CATALOG_TABLE = 0;
 /** By id: how far each source has been read, what each view has still to read, and each sequence's counter. */
 export const PROGRESS_TABLE = 1;
 
+/** For guessing how many rows a table has. */
+export const USUAL_ROW_BYTES = 64;
+
 const TABLES_PER_OBJECT = 2 ** 24;
 const PARTS_PER_OPERATOR = 2 ** 10;
 

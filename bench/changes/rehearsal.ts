@@ -125,6 +125,7 @@ async function replace(
   const calm = await spanOf(() => sleep(calmMs));
   log('Replacing the view');
   const builder = await server.connect();
+  builder.on('notice', ({ message }) => log(`${message}`));
   const building = spanOf(() => builder.query(`CREATE OR REPLACE MATERIALIZED VIEW roll_up AS ${SECOND_QUERY}`));
   const changes: Span[] = [];
   for (const workers of WORKER_COUNTS) {

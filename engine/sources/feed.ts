@@ -136,10 +136,6 @@ export class Feed {
     return this.#offsetsAfter(positions) * this.#rowsPerOffset;
   }
 
-  shareRead(positions: Readonly<Record<string, Place>> = this.progress.positions): number {
-    return 1 - this.#offsetsAfter(positions) / Math.max(1, this.#offsetsAfter({}));
-  }
-
   #offsetsAfter(positions: Readonly<Record<string, Place>>): number {
     return [...this.#ends].reduce(
       (sum, [partition, end]) => sum + Math.max(0, end - offsetIn(positions, partition)),

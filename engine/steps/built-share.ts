@@ -1,18 +1,20 @@
-/** Estimates how far builds have got, from 0 to 1. Each input counts the same, whatever its size. */
+/** Estimates how far builds have got, from 0 to 1, by the rows of their inputs. */
 
 import { homeOf } from '../../catalog/definition.ts';
-import { rowsTable } from '../tables.ts';
+import { rowsTable, USUAL_ROW_BYTES } from '../tables.ts';
 import type { Network } from './network.ts';
 import type { Runner } from './runner.ts';
 
 export function builtShare({ catalog, feeds, lsm }: Network, runners: readonly Runner[]): number {
-  const shares = runners.flatMap(({ inputs, progress: { scans, scannedBytes, behind } }) =>
-    inputs.map((id) => {
-      const input = catalog.find(id);
-      if (input?.kind === 'source') return feeds.get(id)?.shareRead(behind[id]) ?? 1;
-      if (!input || !(id in scans)) return 1;
-      return Math.min(1, (scannedBytes?.[id] ?? 0) / Math.max(1, lsm.tree(rowsTable(homeOf(input))).entryBytes));
-    }),
-  );
-  return shares.length > 0 ? shares.reduce((sum, share) => sum + share) / shares.length : 1;
+  let [rows, left] = [0, 0];
+  for (const { inputs, progress } of runners) {
+    for (const input of inputs.flatMap((id) => catalog.find(id) ?? [])) {
+      const feed = input.kind === 'source' ? feeds.get(input.id) : undefined;
+      const bytes = lsm.tree(rowsTable(homeOf(input))).entryBytes;
+      const unscanned = input.id in progress.scans ? Math.max(0, bytes - (progress.scannedBytes?.[input.id] ?? 0)) : 0;
+      rows += feed?.rowsAfter({}) ?? bytes / USUAL_ROW_BYTES;
+      left += feed?.rowsAfter(progress.behind[input.id]) ?? unscanned / USUAL_ROW_BYTES;
+    }
+  }
+  return 1 - left / Math.max(1, rows);
 }

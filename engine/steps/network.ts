@@ -18,14 +18,12 @@ import type { Feed } from '../sources/feed.ts';
 import { replicasOf } from '../sources/follower.ts';
 import { listRejects, undecoded } from '../sources/rejects.ts';
 import { resolveUpserts } from '../sources/upserts.ts';
-import { rowsTable, withRowIds } from '../tables.ts';
+import { rowsTable, USUAL_ROW_BYTES, withRowIds } from '../tables.ts';
 import { handOver } from './handover.ts';
 import type { Commit, Difference, Origin, ScanInput, SkipInput, WatermarkInput } from './record.ts';
 import { expiredRows } from './retention.ts';
 import { Roster } from './roster.ts';
 import type { Runner, RunnerHost } from './runner.ts';
-
-const USUAL_ROW_BYTES = 64;
 
 export class Network extends Roster implements RunnerHost {
   current = { step: 0, at: 0 };

@@ -1,13 +1,18 @@
-/** Runs compactions in the background, a few at a time, so that a long one does not let new layers pile up. */
+/**
+ * Runs compactions in the background, a few at a time. Small layers have a job of their own: each checkpoint adds one
+ * to every table that has changed, and they would pile up behind long jobs.
+ */
 
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { type Compaction, chooseCompactions } from './compaction.ts';
 import type { FileTracker } from './file-tracker.ts';
 import type { Filer } from './filer.ts';
-import { filesIn, type Layer } from './segment.ts';
+import { filesIn, type Layer, layerBytes, type Segment } from './segment.ts';
 import type { TableId, Tree } from './tree.ts';
 
-const MAX_JOBS = 2;
+const MAX_LONG_JOBS = 2;
+/** Of a memtable. */
+const SMALL_SHARE = 0.25;
 /** Past this many layers in a table, writers wait. */
 const MAX_LAYERS = 30;
 
@@ -29,6 +34,8 @@ export class Compactor {
   readonly #jobs = new Map<readonly Compaction[], Promise<void>>();
   /** Files that a compaction could not read. The layers that use them are left as they are. */
   readonly #damaged = new Set<string>();
+  #quick: readonly Compaction[] = [];
+  #hasTooMany = false;
   #isClosed = false;
 
   constructor(options: CompactorOptions) {
@@ -39,46 +46,65 @@ export class Compactor {
     return this.#jobs.size === 0;
   }
 
-  /** Call it when layers have changed. */
-  review(): void {
-    if (this.#jobs.size >= MAX_JOBS || this.#isClosed) return;
-    const busy = new Set([...this.#jobs.keys()].flat().flatMap(({ layers }) => layers));
-    const isAvailable = (layer: Layer): boolean =>
-      !busy.has(layer) &&
-      !layer.some(({ file }) => this.#damaged.has(file) || this.#options.mayRewrite?.(file) === false);
-    // Freeing space can take long and can wait, so it leaves the other job to keeping layers few.
-    const isFreeing = [...this.#jobs.keys()].flat().some(({ frees }) => frees);
-    const chosen = chooseCompactions(this.#options.trees, isAvailable, !isFreeing);
-    if (chosen.length > 0) void this.#start(chosen);
+  /** Some table has too many layers, and a job is under way. */
+  get isBehind(): boolean {
+    return this.#hasTooMany && !this.isIdle;
   }
 
-  /** Merges all the layers that a table has now. */
+  /** Call it when layers have changed. */
+  review(): void {
+    const { trees } = this.#options;
+    this.#hasTooMany = [...trees.values()].some(({ layers }) => layers.length > MAX_LAYERS);
+    if (this.#isClosed) return;
+    const long = [...this.#jobs.keys()].filter((job) => job !== this.#quick);
+    if (long.length < MAX_LONG_JOBS) {
+      // Freeing space can take long and can wait, so it leaves the other job to keeping layers few.
+      const mayFree = !long.flat().some(({ frees }) => frees);
+      const chosen = chooseCompactions(trees, this.#availability(), mayFree);
+      void this.#start(chosen.filter(({ layers, frees }) => frees || !layers.every(this.#isSmall)));
+    }
+    if (this.#jobs.has(this.#quick)) return;
+    const isAvailable = this.#availability();
+    this.#quick = chooseCompactions(trees, (layer) => this.#isSmall(layer) && isAvailable(layer), false);
+    void this.#start(this.#quick);
+  }
+
+  /** Merges all the layers that a table has now, unless they are small together. */
   async consolidate(table: TableId): Promise<void> {
+    const layers = (): readonly Layer[] => this.#options.trees.get(table)?.layers ?? [];
     const isBusy = (): boolean => [...this.#jobs.keys()].flat().some((compaction) => compaction.table === table);
-    while (isBusy() && !this.#isClosed) await Promise.race(this.#jobs.values());
-    const layers = this.#options.trees.get(table)?.layers ?? [];
-    if (layers.length > 1 && !this.#isClosed) await this.#start([{ table, layers, isBottom: true, frees: true }]);
+    while (layers().length > 1 && !this.#isSmall(layers().flat()) && !this.#isClosed) {
+      if (!isBusy()) return this.#start([{ table, layers: layers(), isBottom: true, frees: true }]);
+      await Promise.race(this.#jobs.values());
+    }
   }
 
   async settled(): Promise<void> {
     while (!this.isIdle) await Promise.race(this.#jobs.values());
   }
 
-  /** Waits while some table has too many layers. */
   async keepUp(): Promise<void> {
-    const { trees } = this.#options;
-    while (!this.isIdle && [...trees.values()].some(({ layers }) => layers.length > MAX_LAYERS))
-      await Promise.race(this.#jobs.values());
+    while (this.isBehind) await Promise.race(this.#jobs.values());
   }
 
   close(): void {
     this.#isClosed = true;
   }
 
-  #start(chosen: readonly Compaction[]): Promise<void> {
+  readonly #isSmall = (layer: Layer): boolean => layerBytes(layer) <= this.#options.filer.memtableBytes * SMALL_SHARE;
+
+  #availability(): (layer: Layer) => boolean {
+    const busy = new Set([...this.#jobs.keys()].flat().flatMap(({ layers }) => layers));
+    const isBarred = ({ file }: Segment): boolean =>
+      this.#damaged.has(file) || this.#options.mayRewrite?.(file) === false;
+    return (layer) => !busy.has(layer) && !layer.some(isBarred);
+  }
+
+  async #start(chosen: readonly Compaction[]): Promise<void> {
+    if (chosen.length === 0) return;
     const job = this.#run(chosen).catch(this.#options.onFailure);
     this.#jobs.set(chosen, job);
-    return job;
+    await job;
   }
 
   async #run(chosen: readonly Compaction[]): Promise<void> {

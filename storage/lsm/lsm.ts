@@ -178,10 +178,10 @@ export class Lsm {
     const { memtableBytes, outage } = this.#options;
     const away = outage?.();
     if (away) await away;
+    if (this.#compactor.isBehind) await this.#compactor.keepUp();
     const isIdle = this.#flushingBytes === 0 && this.#compactor.isIdle;
     if (this.#freshBytes < Math.min(memtableBytes, isIdle ? EARLY_FLUSH_BYTES : Infinity)) return;
     if (this.#flushingBytes >= memtableBytes) await this.#flushes;
-    await this.#compactor.keepUp();
     this.flush().catch(this.#options.onFailure);
   }
 

@@ -305,15 +305,34 @@ test('layers that do not overlap become one without being rewritten', async () =
   expect(await scan(lsm.tree(1), 1, { lower: bytesOf('000399'), upper: bytesOf('000401') })).toEqual(padded(2, 399, 1));
 });
 
-test('writers wait while compaction is behind', async () => {
+test('small layers do not pile up behind long compactions', async () => {
+  const stalled = deferred();
+  const isLong = ({ tasks }) => tasks.some(({ layers }) => layers.flat().some(({ entryBytes }) => entryBytes > 2000));
+  let held = 0;
+  const slowMerge = (job, files) =>
+    isLong(job) && ++held ? stalled.promise.then(() => merge(job, files)) : merge(job, files);
+  const { lsm } = open(new MemoryStore(), { memtableBytes: 8000, merge: slowMerge });
+  for (const table of [1, 3]) for (let round = 0; round < 6; round++) await flushed(lsm, table, numbered(0, 200, 1));
+  expect(held).toBe(2);
+  for (let round = 0; round < 100; round++) for (const table of [1, 5]) await flushed(lsm, table, [['a', 1]]);
+  expect(Math.max(lsm.tree(1).layers.length, lsm.tree(5).layers.length)).toBeLessThan(16);
+  stalled.resolve();
+  expect(await scan(lsm.tree(5), 5)).toEqual([['a', 100]]);
+});
+
+test.each([
+  ['a full memtable', 1],
+  ['checkpoints', 2 ** 20],
+])('writers wait while compaction is behind the flushes of %s', async (_, memtableBytes) => {
   const store = new WatchedStore(new MemoryStore());
-  const { lsm } = open(store, { memtableBytes: 1 });
+  const { lsm } = open(store, { memtableBytes });
   const stalled = deferred();
   store.before = (method) => (method === 'read' ? stalled.promise : undefined);
   let written = 0;
   const writing = (async () => {
     for (; written < 100; written++) {
       lsm.write(1, runOf([['a', 1]]));
+      if (memtableBytes > 1) await lsm.flush();
       await lsm.makeRoom();
     }
   })();
