@@ -8,6 +8,7 @@ import type { Position, Source } from '../../connectors/connector.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
 import { BEGINNING } from '../../types/event-time.ts';
+import { Portion } from '../steps/portion.ts';
 import type { Expired } from '../steps/retention.ts';
 import { Admission, type Admitted, type Floor, offsetIn, type Place } from './admission.ts';
 import { PartitionWatermarks } from './partition-watermarks.ts';
@@ -73,6 +74,7 @@ export class Feed {
   reached: number | undefined;
   /** In a row, for the sake of a source that is behind it in event time. */
   turnsPassed = 0;
+  readonly portion = new Portion();
   readonly #host: FeedHost;
   readonly #watermarks = new PartitionWatermarks();
   #admission: Admission;
@@ -224,6 +226,10 @@ export class Feed {
     return this.#ends.has(partition);
   }
 
+  hasMore(partition: string): boolean {
+    return offsetIn(this.progress.positions, partition) < (this.#ends.get(partition) ?? 0);
+  }
+
   async discover(now: number): Promise<void> {
     if (this.#source ? !this.#mayHaveGrown : now < this.#reopenAt) return;
     this.#reopenAt = now + REOPEN_MS;
@@ -246,16 +252,16 @@ export class Feed {
     });
   }
 
-  /** The next chunk for the shared reader, if there is one. The caller moves the position. */
-  async next(): Promise<Reading | undefined> {
+  /** The next chunk for the shared reader, if there is one. It is `share` of a full one. The caller moves the position. */
+  async next(share: number): Promise<Reading | undefined> {
     for (const [partition, { offset }] of Object.entries(this.progress.owed)) {
-      const chunk = await this.read(this.progress.positions, partition, offset, true);
+      const chunk = await this.read(this.progress.positions, partition, offset, true, share);
       if (chunk) return { partition, chunk };
     }
     if (this.isPaused) return undefined;
     // Partitions take turns even when someone waits for them all, or the first would hold the watermark back.
     for (let partition = this.#unread.shift(); partition !== undefined; partition = this.#unread.shift()) {
-      const chunk = await this.#readNext(partition);
+      const chunk = await this.#readNext(partition, share);
       if (!chunk) continue;
       this.#unread.splice(this.#maxTurns - 1, 0, partition);
       return { partition, chunk };
@@ -265,16 +271,16 @@ export class Feed {
     return undefined;
   }
 
-  async #readNext(partition: string): Promise<Admitted | undefined> {
+  async #readNext(partition: string, share: number): Promise<Admitted | undefined> {
     const { positions } = this.progress;
     for (const { targets, takeTail } of this.#demands) {
       const end = targets?.get(partition);
       if (end === undefined) continue;
-      const chunk = await this.read(positions, partition, end, takeTail);
+      const chunk = await this.read(positions, partition, end, takeTail, share);
       if (!chunk || chunk.to.offset >= end) targets?.delete(partition);
       if (chunk) return chunk;
     }
-    return this.read(positions, partition, this.#ends.get(partition) ?? 0, false);
+    return this.read(positions, partition, this.#ends.get(partition) ?? 0, false, share);
   }
 
   /** Gives nothing if there is nothing to take before `end`, or if the source has failed. */
@@ -283,11 +289,12 @@ export class Feed {
     partition: string,
     end: number,
     takeTail: boolean,
+    share = 1,
   ): Promise<Admitted | undefined> {
     const offset = offsetIn(positions, partition);
     if (this.error || offset >= end) return undefined;
     const from = offset > 0 ? positions[partition] : undefined;
-    const [maxBytes, isAlone] = [this.#host.chunkBytes, this.#host.isAlone()];
+    const [maxBytes, isAlone] = [Math.ceil(this.#host.chunkBytes * share), this.#host.isAlone()];
     const chunk = await this.#attempt(async () =>
       this.#admission.read(
         await this.#opened(),

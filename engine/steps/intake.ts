@@ -12,8 +12,20 @@ const CATCH_UP_CHUNKS = 2;
 /** A source that waits for another may have views of its own, so it is slowed and never stopped. */
 const MAX_TURNS_PASSED = 16;
 
+/** While commits keep chunks small, a build gives way so many times in a row to a source that is falling behind. */
+const MAX_BUILD_TURNS_PASSED = 4;
+
+export interface Pace {
+  readonly clock: Clock;
+  /** Commits have been coming. */
+  readonly isContended: boolean;
+  shouldStop(): boolean;
+}
+
 /** Takes input until there is none, or `shouldStop` says so. Everyone with input gets a turn first. */
-export async function takeInput(network: Network, clock: Clock, shouldStop: () => boolean): Promise<Input[]> {
+export async function takeInput(network: Network, { clock, isContended, shouldStop }: Pace): Promise<Input[]> {
+  const paced = ({ portion }: Feed | Runner, work: (share: number) => Promise<boolean>): Promise<boolean> =>
+    portion.take(isContended, () => clock.now(), work);
   const inputs: Input[] = [];
   const rounds = async (turn: () => Promise<void>): Promise<void> => {
     for (let before = -1; before < inputs.length && (before < 0 || !shouldStop()); ) {
@@ -30,9 +42,13 @@ export async function takeInput(network: Network, clock: Clock, shouldStop: () =
     for (const runner of network.building) {
       const relation = runner.nextScans.find(isSettled);
       if (relation === undefined || !runner.isBuilding) continue;
-      const input = { kind: 'scan', view: runner.id, relation, rows: network.tuning.scanRows } as const;
-      await network.scan(input);
-      inputs.push(input);
+      await paced(runner, async (share) => {
+        const rows = Math.ceil(network.tuning.scanRows * share);
+        const input = { kind: 'scan', view: runner.id, relation, rows } as const;
+        await network.scan(input);
+        inputs.push(input);
+        return relation in runner.progress.scans;
+      });
     }
   });
 
@@ -41,18 +57,35 @@ export async function takeInput(network: Network, clock: Clock, shouldStop: () =
   );
   for (const feed of feeds) await feed.discover(clock.now());
   await rounds(async () => {
+    const behind: Feed[] = [];
     for (const feed of feeds) {
-      for (const runner of network.building) {
-        for (let chunks = 0; chunks < CATCH_UP_CHUNKS; chunks++) {
-          const input = await catchUp(network, feed, runner);
-          if (input) inputs.push(input);
-        }
-      }
       if (leads(network, feed) && ++feed.turnsPassed <= MAX_TURNS_PASSED) continue;
       feed.turnsPassed = 0;
-      for (let reading = await feed.next(); reading; reading = await feed.next()) {
-        inputs.push(await take(network, { source: feed.definition.id, partition: reading.partition }, reading.chunk));
-        if (shouldStop() || !lags(network, feed)) break;
+      for (let count = -1; count < inputs.length && (count < 0 || (!shouldStop() && lags(network, feed))); ) {
+        count = inputs.length;
+        const hasMore = await paced(feed, async (share) => {
+          const reading = await feed.next(share);
+          if (reading)
+            inputs.push(
+              await take(network, { source: feed.definition.id, partition: reading.partition }, reading.chunk),
+            );
+          return reading !== undefined && feed.hasMore(reading.partition);
+        });
+        if (hasMore && isContended) behind.push(feed);
+      }
+    }
+    for (const runner of network.building) {
+      const givesWay = behind.some(({ definition }) => !(definition.id in runner.progress.behind));
+      if (givesWay && ++runner.turnsPassed <= MAX_BUILD_TURNS_PASSED) continue;
+      runner.turnsPassed = 0;
+      for (const feed of feeds.filter(({ definition }) => definition.id in runner.progress.behind)) {
+        for (let chunks = 0; chunks < CATCH_UP_CHUNKS; chunks++) {
+          await paced(runner, async (share) => {
+            const input = await catchUp(network, feed, runner, share);
+            if (input) inputs.push(input);
+            return input?.kind === 'read' && input.to.offset < offsetIn(feed.progress.positions, input.partition);
+          });
+        }
       }
     }
   });
@@ -84,7 +117,7 @@ function leads(network: Network, { definition, reached }: Feed): boolean {
 }
 
 /** Takes the next chunk for a view that is behind the shared reader. A partition that is gone is no part of a new view. */
-async function catchUp(network: Network, feed: Feed, runner: Runner): Promise<Input | undefined> {
+async function catchUp(network: Network, feed: Feed, runner: Runner, share: number): Promise<Input | undefined> {
   const [source, view] = [feed.definition.id, runner.id];
   const own = runner.progress.behind[source];
   if (!own || !runner.isBuilding || runner.isScanning || feed.error) return undefined;
@@ -96,7 +129,7 @@ async function catchUp(network: Network, feed: Feed, runner: Runner): Promise<In
     network.skip(input);
     return input;
   }
-  const chunk = await feed.read(own, partition, shared[partition].offset, true);
+  const chunk = await feed.read(own, partition, shared[partition].offset, true, share);
   if (chunk) return take(network, { source, view, partition }, chunk);
   if (!feed.error) feed.fail(lostPartition(partition));
   return undefined;

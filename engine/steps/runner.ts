@@ -33,6 +33,7 @@ import { ChangeLog, type ChangeLogProgress, emptyLog } from '../outputs/change-l
 import type { Place } from '../sources/admission.ts';
 import { errorsTable, rowsTable } from '../tables.ts';
 import { Division, type DivisionHost } from '../workers/division.ts';
+import { Portion } from './portion.ts';
 import { type Expired, expiredRows } from './retention.ts';
 import type { StateBudget } from './state-budget.ts';
 import { StoredState } from './stored-state.ts';
@@ -80,6 +81,9 @@ export class Runner {
   /** The ids of the relations whose watermarks it goes by. */
   readonly timedBy: readonly number[];
   readonly readsClock: boolean;
+  /** For its build. */
+  readonly portion = new Portion();
+  turnsPassed = 0;
   readonly #host: RunnerHost;
   readonly #scratch: Scratch;
   #definition: Dataflowing;

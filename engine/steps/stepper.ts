@@ -40,6 +40,9 @@ const TICK_MS = 100;
 const MAX_STEP_STRETCH = 5;
 const FULL_STEPS_PER_STRETCH = 2;
 
+/** For so long after a commit, another is expected. */
+const CONTENDED_MS = 5_000;
+
 /** What a commit waits for, as in `synchronous_commit`: the store, the local disk, or neither. */
 export type Durability = 'on' | 'local' | 'off';
 
@@ -87,6 +90,8 @@ export class Stepper {
   #settledAt = 0;
   /** In a row: input steps that have used up their time. */
   #fullSteps = 0;
+  /** When rows were last committed. */
+  #committedAt = -Infinity;
   #mayHaveInput = true;
   #takesInput = true;
   #isAwake = false;
@@ -279,6 +284,7 @@ export class Stepper {
       durable,
     );
     for (const { done } of group) done.resolve();
+    if (commits.some(({ writes }) => writes.length > 0)) this.#committedAt = clock.now();
     if (commits.some(({ edits }) => edits.length > 0)) this.#expectInput();
   }
 
@@ -291,7 +297,11 @@ export class Stepper {
     this.#mayHaveInput = false;
     await this.#inStep(this.#step + 1, at, async () => {
       const { network } = this;
-      const inputs = await takeInput(network, clock, shouldStop);
+      const inputs = await takeInput(network, {
+        clock,
+        shouldStop,
+        isContended: at - this.#committedAt < CONTENDED_MS,
+      });
       if (!isFull()) this.#fullSteps = 0;
       for (const input of this.#watermarks.advances([])) {
         await network.advance(input);
