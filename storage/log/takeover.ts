@@ -26,7 +26,9 @@ import type { Roles, Succession } from './roles.ts';
 import type { Leftover, Tail } from './tail.ts';
 
 const MAX_ATTEMPTS = 300;
-const EAGER_ATTEMPTS = 1;
+/** They count from zero. */
+const FIRST_CLAIMING_ATTEMPT = 1;
+const EAGER_ATTEMPTS = 10;
 /** All the pauses together must outlast several of a writer's polls. */
 const PAUSE_MS = 100;
 
@@ -57,7 +59,7 @@ export async function takeOver(
   let manifest = read ? read.manifest : await readLatestManifest(store);
   let log = read?.log ?? new LogReader(manifest);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    if (attempt > EAGER_ATTEMPTS) await sleep(clock, PAUSE_MS);
+    if (attempt >= EAGER_ATTEMPTS) await sleep(clock, PAUSE_MS);
     const complete = await log.readListed(store);
     const { last, next, lastStep } = log;
     const roles = succession(log.roles);
@@ -72,7 +74,7 @@ export async function takeOver(
       complete &&
       !(await store.create(logName(next), encodeLog('log', { ...writer, roles }, rescued.map(encodeRecord))))
     ) {
-      if (attempt >= EAGER_ATTEMPTS) await store.create(claimName(writer.epoch), encodeLog('log', writer, []));
+      if (attempt >= FIRST_CLAIMING_ATTEMPT) await store.create(claimName(writer.epoch), encodeLog('log', writer, []));
       continue;
     }
 
@@ -82,7 +84,7 @@ export async function takeOver(
       continue;
     }
     if (!complete) throw log.gapIn(store, manifest);
-    if (attempt > EAGER_ATTEMPTS) await store.delete([claimName(writer.epoch)]);
+    if (attempt > FIRST_CLAIMING_ATTEMPT) await store.delete([claimName(writer.epoch)]);
     if (journals.length > 0) await store.delete(journals);
     if (left && left.records.length > 0 && !continues) {
       const name = await tail.setAside(`${left.writer.database}-${left.writer.epoch}`);
