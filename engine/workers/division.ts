@@ -87,7 +87,7 @@ export class Division {
     const { tuning, pool } = this.#host;
     const comesBack = pool.stateWorkers === 1 || this.#smallSteps++ >= tuning.maxSmallSteps;
     const loads = this.#exchanges.map(({ dealer }) => dealer.loads);
-    if (!comesBack && pool.stateWorkers === this.#workers && !this.#isLopsided()) return;
+    if (!comesBack && !(pool.stateWorkers === this.#workers ? this.#isLopsided() : pool.muster())) return;
     await this.writeBack();
     for (const exchange of this.#exchanges) exchange.close();
     this.#exchanges = [];

@@ -15,6 +15,8 @@ const IDLE_EXIT_MS = 10_000;
 const THREAD_BYTES = 48 * 1024 * 1024;
 
 export interface WorkerLink {
+  /** It takes messages all the same, but would keep a step waiting for some tenths of a second. */
+  isStarting?(): boolean;
   post(message: ToWorker): void;
   /** Delivers what has arrived. A busy step may not let the event loop turn for some time. */
   poll(): void;
@@ -29,10 +31,15 @@ export type StartWorker = (
 
 export const startThread: StartWorker = (tuning, onMessage, onDeath) => {
   const { port1, port2: port } = new MessageChannel();
+  let isStarting = true;
   const thread = startWorker('worker-thread', import.meta.url, { workerData: { port, tuning }, transferList: [port] });
   port1.on('message', onMessage);
+  thread.once('message', () => {
+    isStarting = false;
+  });
   thread.on('error', (error) => onDeath(messageOf(error))).on('exit', (code) => onDeath(`exit code ${code}`));
   return {
+    isStarting: () => isStarting,
     post: (message) => port1.postMessage(message),
     poll() {
       for (let next = receiveMessageOnPort(port1); next; next = receiveMessageOnPort(port1)) onMessage(next.message);
@@ -110,9 +117,16 @@ export class WorkerPool {
       close: () => {
         if (!listeners.delete(shard) || this.#isClosed) return;
         link.post({ kind: 'close', shard });
-        if (listeners.size === 0) member.cancelExit = this.#options.clock.after(IDLE_EXIT_MS, () => this.#stop(worker));
+        if (listeners.size === 0) this.#awaitWork(worker, member);
       },
     };
+  }
+
+  /** Starts those that are missing, and returns whether all of them are up. */
+  muster(): boolean {
+    for (let worker = 1; worker < this.stateWorkers && !this.#isClosed; worker++)
+      if (!this.#members.has(worker)) this.#awaitWork(worker, this.#start(worker));
+    return ![...this.#members.values()].some(({ link }) => link.isStarting?.());
   }
 
   /** Call it between steps. */
@@ -148,6 +162,10 @@ export class WorkerPool {
     const member: Member = { link, listeners: new Map(), stateBytes: 0, wasUsed: false };
     this.#members.set(worker, member);
     return member;
+  }
+
+  #awaitWork(worker: number, member: Member): void {
+    member.cancelExit = this.#options.clock.after(IDLE_EXIT_MS, () => this.#stop(worker));
   }
 
   #stop(worker: number): void {

@@ -1,6 +1,6 @@
 /** The entry point of a worker's thread. */
 
-import { type MessagePort, workerData } from 'node:worker_threads';
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { garbageBound } from '../../types/garbage.ts';
 import type { Tuning } from '../tuning.ts';
 import type { ToWorker } from './messages.ts';
@@ -14,3 +14,4 @@ port.on('message', (message: ToWorker) => {
   receive(message);
   if (message.kind === 'review') trimGarbage(message.poolBytes / 2);
 });
+parentPort?.postMessage('started');

@@ -1,6 +1,6 @@
 /** Views that are divided among workers. The fuzzer, the tests of event time and the simulation run divided too. */
 
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { balanced, isUneven } from '../../engine/workers/owners.ts';
 import { startThread } from '../../engine/workers/pool.ts';
 import { chainsOf } from '../../executor/chains.ts';
@@ -34,8 +34,9 @@ async function open(tuning, { start = workersHere(), ...options } = {}) {
     const watched = {
       ...link,
       isStopped: false,
+      kinds: [],
       die: onDeath,
-      post: (message) => sent.push(message.kind) && link.post(message),
+      post: (message) => sent.push(message.kind) && watched.kinds.push(message.kind) && link.post(message),
       stop() {
         watched.isStopped = true;
         link.stop();
@@ -277,4 +278,17 @@ test.each([
   ['CREATE ROLE guest; SET ROLE guest; ALTER SYSTEM SET workers = 2', '42501'],
 ])('%s is refused', async (sql, code) => {
   await expect((await open({})).db.run(sql)).rejects.toMatchObject({ code });
+});
+
+test('a new thread gets its key groups once it is up', async () => {
+  const { db, links } = await open({ ...DIVIDED, workers: 2, maxSmallSteps: 1000 }, { start: startThread });
+  await makeViews(db);
+  await db.run(bids(1, 500));
+  await db.run('ALTER SYSTEM SET workers = 3');
+  expect(links[1].kinds).toEqual([]);
+  await vi.waitFor(() => expect(links.map((link) => link.isStarting())).toEqual([false, false]), { timeout: 30_000 });
+  await db.run(bids(501, 1000));
+  await db.run(bids(1001, 1500));
+  expect(links[1].kinds).toContain('push');
+  await expectCurrent(db);
 });
