@@ -21,6 +21,8 @@ async function bench({ sizes, seconds }: { sizes: readonly number[]; seconds: nu
     { name: 'Kafka messages', values: runs.map(({ events }) => events) },
     { name: 'Building the replacement, s', values: runs.map((run) => run.replacementSeconds), decimals: 1 },
     { name: 'Slowest commit with no change, ms', values: runs.map(({ slowestMs }) => slowestMs.calm) },
+    { name: 'Commits during the replacement, p99, ms', values: runs.map(({ slowestMs }) => slowestMs.p99) },
+    { name: 'Slowest bare PUT to MinIO meanwhile, ms', values: runs.map(({ slowestMs }) => slowestMs.put) },
     ...(['replacement', 'workers'] as const).map((change) => ({
       name: `Slowest commit during the ${change === 'workers' ? 'changes of the workers' : change}, ms`,
       values: runs.map(({ slowestMs }) => slowestMs[change]),

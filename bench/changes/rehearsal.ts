@@ -17,9 +17,10 @@ import { cachedLines } from '../store/lines.ts';
 import { profileLines } from '../store/model.ts';
 import { withStateFolder } from '../system.ts';
 import { audit } from './audit.ts';
+import { BarePuts } from './bare-puts.ts';
 import { askFor, Cluster } from './cluster.ts';
 import { definitions, SECOND_QUERY, TARGETS } from './schema.ts';
-import { TOPIC, Traffic } from './traffic.ts';
+import { type Timed, TOPIC, Traffic } from './traffic.ts';
 
 const STORED_BYTES_PER_PROFILE = 320;
 const FILE_PROFILES = 100_000;
@@ -44,8 +45,9 @@ export interface Timings {
   readonly commits: number;
   readonly events: number;
   readonly replacementSeconds: number;
-  /** The slowest commit: with nothing going on, during the replacement, and just after a change of the workers. */
-  readonly slowestMs: { readonly calm: number; readonly replacement: number; readonly workers: number };
+  /** The slowest commit: with nothing going on, during the replacement, and just after a change of the workers.
+   * During the replacement, also that of 99 in 100, and the slowest bare PUT. */
+  readonly slowestMs: Record<'calm' | 'replacement' | 'workers' | 'p99' | 'put', number>;
   /** From sending `pg_promote()` until a commit has been acknowledged. */
   readonly promotionSeconds: Record<string, number>;
 }
@@ -82,7 +84,9 @@ export function rehearse(setting: Setting): Promise<Timings> {
       const stateBytes = Number(await askFor(first, 'SELECT sum(state_bytes) FROM freshet.views'));
 
       traffic.orderFrom(await first.connect());
-      const replacement = await replace(first, traffic, setting);
+      const puts = await begun(new BarePuts(minio.env, await minio.createBucket()));
+      const replacement = await replace(first, traffic, puts, setting);
+      await puts.stop();
       const { primary, promotionSeconds } = await promoteInTurn(cluster, first, traffic, setting);
       await outlastGarbage(cluster, primary, setting);
       await traffic.stop();
@@ -114,6 +118,7 @@ function writeProfiles(folder: string, stateBytes: number): number {
 async function replace(
   server: ServerProcess,
   traffic: Traffic,
+  puts: BarePuts,
   { calmMs, log }: Setting,
 ): Promise<Pick<Timings, 'replacementSeconds' | 'slowestMs'>> {
   async function spanOf(work: () => Promise<unknown>): Promise<Span> {
@@ -138,11 +143,14 @@ async function replace(
   }
   const built = await building;
   await sleep(calmMs);
-  const slowest = (spans: readonly Span[]): number =>
-    [...traffic.acknowledged.values()]
+  const timesIn = (spans: readonly Span[], all: Iterable<Timed> = traffic.acknowledged.values()): number[] =>
+    [...all]
       .filter(({ sentAt, answeredAt }) => spans.some(([from, to]) => sentAt < to && answeredAt > from))
-      .reduce((most, { sentAt, answeredAt }) => Math.max(most, answeredAt - sentAt), -Infinity);
-  const slowestMs = { calm: slowest([calm]), replacement: slowest([built]), workers: slowest(changes) };
+      .map(({ sentAt, answeredAt }) => answeredAt - sentAt)
+      .sort((a, b) => b - a);
+  const [during, [put]] = [timesIn([built]), timesIn([built], puts.timed)];
+  const p99 = during[Math.floor(during.length / 100)];
+  const slowestMs = { calm: timesIn([calm])[0], replacement: during[0], workers: timesIn(changes)[0], p99, put };
   return { replacementSeconds: (built[1] - built[0]) / 1000, slowestMs };
 }
 

@@ -10,7 +10,7 @@ const SEND_MS = 100;
 const COMMIT_PAUSE_MS = 5;
 const STRIDE = 7919;
 
-export interface Commit {
+export interface Timed {
   readonly sentAt: number;
   readonly answeredAt: number;
 }
@@ -22,7 +22,7 @@ export function rowSql(profiles: number): string {
 
 export class Traffic {
   /** By the id of the order. */
-  readonly acknowledged = new Map<number, Commit>();
+  readonly acknowledged = new Map<number, Timed>();
   events = 0;
   readonly #profiles: number;
   readonly #work: Promise<void>[] = [];
