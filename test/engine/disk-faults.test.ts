@@ -34,7 +34,8 @@ vi.mock('node:fs/promises', async (original) => {
 async function scene(level) {
   const folder = mkdtempSync(join(tmpdir(), 'freshet-disk-'));
   const clock = manualClock();
-  const store = await openStore(join(folder, 'store'));
+  // A journal is made in the background, and might meet the fault that is meant for a commit.
+  const store = Object.assign(await openStore(join(folder, 'store')), { isLocal: false });
   const db = await TestDatabase.open({ store, clock, tail: undefined, logFolder: join(folder, 'local') });
   const mend = () => Object.assign(disk, { fault: () => undefined, failed: [] });
   onTestFinished(async () => {
