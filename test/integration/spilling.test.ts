@@ -174,10 +174,10 @@ test('a transaction with very many keys locks their range, and no more', async (
   await other.run('SET lock_timeout = 20; BEGIN; INSERT INTO t VALUES (3)');
   await db.run(`BEGIN; INSERT INTO t SELECT i * 2 FROM generate_series(1, ${ROWS}) i`);
   await other.run(`INSERT INTO t VALUES (0), (${2 * ROWS + 1}); COMMIT`);
-  for (const id of [4, 5])
+  for (const id of [4, ROWS, ROWS + 1])
     await expect(other.run(`INSERT INTO t VALUES (${id})`)).rejects.toMatchObject({ code: '55P03' });
   await db.run('COMMIT');
-  await other.run('INSERT INTO t VALUES (5)');
+  await other.run(`INSERT INTO t VALUES (${ROWS + 1})`);
   expect(await db.rows('SELECT count(*) FROM t')).toEqual([[`${ROWS + 4}`]]);
 });
 
