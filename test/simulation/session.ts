@@ -173,7 +173,7 @@ export class Session {
       writer.note(`${this.#name} gets ${error.code}: ${error.message}`);
       if (!this.#isExcused(error)) throw new Violation(`${sql} failed: ${error.message}`, { cause: error });
       writer.world.count('refused statements');
-      throw new Refusal();
+      throw new Refusal(error.code);
     }
   }
 

@@ -7,6 +7,7 @@
  */
 
 import { PIN_LIFETIME_MS } from '../../storage/pins.ts';
+import { SqlState } from '../../types/errors.ts';
 import { SimulatedDisk } from './disk.ts';
 import { checkNoGarbage, checkNoRows } from './garbage.ts';
 import { Scene } from './scene.ts';
@@ -86,7 +87,8 @@ export class Story {
     const { chance } = world;
     const writer = this.#writer();
     const actionCount = chance.between(6, 14);
-    if (!this.#standby?.process.isAlive && chance.odds(0.25)) this.#standby = new Standby(this.#scene);
+    const hasDatabase = world.totals['checked reads'] > 0;
+    if (hasDatabase && !this.#standby?.process.isAlive && chance.odds(0.35)) this.#standby = new Standby(this.#scene);
     this.#employ(writer, actionCount);
     // Without this wait, the trouble may well meet a writer that is still starting.
     if (chance.odds(0.85))
@@ -173,13 +175,18 @@ export class Story {
     return survivor;
   }
 
-  /** With no faults and no other client, nothing may be refused. */
+  /** With no faults and no other client, nothing may be refused, but for a replacement that a dependent rules out. */
   async #inspect(writer: Writer, change: (session: Session) => Promise<void>): Promise<Session> {
     const session = new Session(writer);
     await session.read([], false);
     await session.flush();
     await audit(session);
-    await session.block({ writes: true, isRepeatable: false }, () => change(session).then(() => true));
+    await session.block({ writes: true, isRepeatable: false }, () =>
+      change(session).then(
+        () => true,
+        (error) => (error.message === SqlState.dependentObjectsStillExist ? false : Promise.reject(error)),
+      ),
+    );
     return session;
   }
 }
