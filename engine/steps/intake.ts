@@ -34,12 +34,15 @@ export async function takeInput(network: Network, { clock, isContended, shouldSt
     }
   };
 
+  // Builds wait for compaction before commits have to.
+  const builders = (): Iterable<Runner> => (isContended && network.lsm.isStrained ? [] : network.building);
+
   // A view that is still being built changes as this step goes on, so it cannot be scanned in it.
   const unsettled = new Set([...network.building].map(({ id }) => id));
   const isSettled = (relation: number): boolean =>
     network.catalog.upstream(relation).every(({ id }) => !unsettled.has(id));
   await rounds(async () => {
-    for (const runner of network.building) {
+    for (const runner of builders()) {
       const relation = runner.nextScans.find(isSettled);
       if (relation === undefined || !runner.isBuilding) continue;
       await paced(runner, async (share) => {
@@ -74,7 +77,7 @@ export async function takeInput(network: Network, { clock, isContended, shouldSt
         if (hasMore && isContended) behind.push(feed);
       }
     }
-    for (const runner of network.building) {
+    for (const runner of builders()) {
       const givesWay = behind.some(({ definition }) => !(definition.id in runner.progress.behind));
       if (givesWay && ++runner.turnsPassed <= MAX_BUILD_TURNS_PASSED) continue;
       runner.turnsPassed = 0;

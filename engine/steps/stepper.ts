@@ -251,8 +251,9 @@ export class Stepper {
       this.#nextTurn = undefined;
     }
     this.#loop = undefined;
-    const { clocked, feeds } = this.network;
-    if (this.#isStopped || (clocked.size === 0 && ![...feeds.values()].some((feed) => feed.needsTicks))) return;
+    const { clocked, building, feeds } = this.network;
+    const needsTicks = clocked.size + building.size > 0 || [...feeds.values()].some((feed) => feed.needsTicks);
+    if (this.#isStopped || !needsTicks) return;
     this.#cancelTick ??= this.#options.clock.after(TICK_MS, () => {
       this.#cancelTick = undefined;
       this.#expectInput();

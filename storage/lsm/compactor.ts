@@ -15,6 +15,8 @@ const MAX_LONG_JOBS = 2;
 const SMALL_SHARE = 0.25;
 /** Past this many layers in a table, writers wait. */
 const MAX_LAYERS = 30;
+/** Past this many, work that can wait should. */
+const STRAINED_LAYERS = 18;
 
 export interface CompactorOptions {
   readonly trees: Map<TableId, Tree>;
@@ -35,7 +37,7 @@ export class Compactor {
   /** Files that a compaction could not read. The layers that use them are left as they are. */
   readonly #damaged = new Set<string>();
   #quick: readonly Compaction[] = [];
-  #hasTooMany = false;
+  #mostLayers = 0;
   #isClosed = false;
 
   constructor(options: CompactorOptions) {
@@ -48,13 +50,17 @@ export class Compactor {
 
   /** Some table has too many layers, and a job is under way. */
   get isBehind(): boolean {
-    return this.#hasTooMany && !this.isIdle;
+    return this.#mostLayers > MAX_LAYERS && !this.isIdle;
+  }
+
+  get isStrained(): boolean {
+    return this.#mostLayers > STRAINED_LAYERS && !this.isIdle;
   }
 
   /** Call it when layers have changed. */
   review(): void {
     const { trees } = this.#options;
-    this.#hasTooMany = [...trees.values()].some(({ layers }) => layers.length > MAX_LAYERS);
+    this.#mostLayers = [...trees.values()].reduce((most, { layers }) => Math.max(most, layers.length), 0);
     if (this.#isClosed) return;
     const long = [...this.#jobs.keys()].filter((job) => job !== this.#quick);
     if (long.length < MAX_LONG_JOBS) {

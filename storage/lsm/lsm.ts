@@ -91,6 +91,11 @@ export class Lsm {
     this.files.update(filesOf(options.version));
   }
 
+  /** Compaction is near to making all writers wait. */
+  get isStrained(): boolean {
+    return this.#compactor.isStrained;
+  }
+
   /** The table with every write so far. Its files are safe until `publish`. */
   tree(table: TableId): Tree {
     return this.#trees.get(table) ?? this.empty;

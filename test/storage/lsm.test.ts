@@ -338,7 +338,7 @@ test.each([
   })();
   await setImmediate();
   expect(written).toBeGreaterThan(25);
-  expect(written).toBeLessThan(35);
+  expect([written < 35, lsm.isStrained]).toEqual([true, true]);
   stalled.resolve();
   await writing;
   expect(await scan(lsm.tree(1), 1)).toEqual([['a', 100]]);
