@@ -1,7 +1,8 @@
 /** A commit waits for the store, which shares the cores and the disk. This times the store alone, all the while. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import { clientFor } from '../store/client.ts';
 import type { Timed } from './traffic.ts';
 
 const PAUSE_MS = 100;
@@ -12,13 +13,7 @@ export class BarePuts {
   #isStopped = false;
 
   constructor(env: Readonly<Record<string, string>>, bucket: string) {
-    const credentials = { accessKeyId: env.AWS_ACCESS_KEY_ID, secretAccessKey: env.AWS_SECRET_ACCESS_KEY };
-    const client = new S3Client({
-      endpoint: env.AWS_ENDPOINT_URL,
-      region: env.AWS_REGION,
-      credentials,
-      forcePathStyle: true,
-    });
+    const client = clientFor(env);
     this.#work = this.#put(client, bucket).finally(() => client.destroy());
   }
 

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
+import { paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import type pg from 'pg';
 import { startMinio } from '../../scripts/services/minio.ts';
 import { type S3Proxy, startS3Proxy } from '../../scripts/services/s3-proxy.ts';
@@ -14,6 +14,7 @@ import { attach, environmentOf, type ServerProcess } from '../../test/support/pr
 import { usageDuring } from '../machine.ts';
 import { topFunctions } from '../profile.ts';
 import { CACHE_FOLDER, withStateFolder } from '../system.ts';
+import { clientFor } from './client.ts';
 import type { Options } from './options.ts';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -106,13 +107,7 @@ export class Database {
   /** The sizes of all objects, live or not. */
   async bucketBytes(): Promise<number> {
     const { bucket, minioEnv: env } = this.#setting;
-    const credentials = { accessKeyId: env.AWS_ACCESS_KEY_ID, secretAccessKey: env.AWS_SECRET_ACCESS_KEY };
-    const client = new S3Client({
-      endpoint: env.AWS_ENDPOINT_URL,
-      region: env.AWS_REGION,
-      credentials,
-      forcePathStyle: true,
-    });
+    const client = clientFor(env);
     let bytes = 0;
     for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket: bucket }))
       for (const { Size = 0 } of Contents) bytes += Size;
