@@ -1,6 +1,6 @@
 /** Expressions and plans as the catalog stores them: JSON, in which a constant is its stored bytes in base64. */
 
-import type { Stored } from '../catalog/definition.ts';
+import type { Definition, Stored } from '../catalog/definition.ts';
 import { ByteReader, ByteWriter } from '../types/bytes.ts';
 import { codecOf } from '../types/codecs.ts';
 import { type ColumnRef, type Expr, twin } from './expr.ts';
@@ -128,4 +128,11 @@ export function positionsUsed(stored: Stored, relation: number): Set<number> {
   return new Set(
     scanned.filter(({ id }) => id === undefined || (mentions.get(id) ?? 0) > 1).map(({ position }) => position),
   );
+}
+
+/** Whether the query of a view, a function or a sink reads that column. */
+export function readsColumn(object: Definition, relation: number, position: number): boolean {
+  const stored =
+    object.kind === 'function' ? object.body : 'query' in object ? object.query : object.kind === 'sink' && object.plan;
+  return !!stored && positionsUsed(stored, relation).has(position);
 }

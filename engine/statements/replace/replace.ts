@@ -15,7 +15,7 @@ import {
 import { mistake, type Name } from '../../../planner/bind/syntax.ts';
 import { maintenanceOf, planView } from '../../../planner/plan-view.ts';
 import { brokenPromise, readsRelation, toleranceOf } from '../../../planner/reliance.ts';
-import { positionsUsed, restoreLogical } from '../../../planner/stored.ts';
+import { readsColumn, restoreLogical } from '../../../planner/stored.ts';
 import { SqlError, SqlState } from '../../../types/errors.ts';
 import { formatType } from '../../../types/modifiers.ts';
 import { viewContext } from '../../context.ts';
@@ -61,13 +61,7 @@ export async function replaceView(running: Running, old: MaterializedView, made:
 function checkUnused({ catalog }: Running, old: MaterializedView, made: MaterializedView, position: number): void {
   function uses(object: Definition): boolean {
     if (object.kind === 'index') return object.partOf === old.id && indexUses(object, position);
-    const stored =
-      object.kind === 'function'
-        ? object.body
-        : 'query' in object
-          ? object.query
-          : object.kind === 'sink' && object.plan;
-    return !!stored && positionsUsed(stored, old.id).has(position);
+    return readsColumn(object, old.id, position);
   }
   const user = catalog.downstream(old.id).find(uses);
   if (!user) return;

@@ -17,7 +17,7 @@ import { defaultOf, positionalScope } from '../../../planner/bind/target.ts';
 import { bindTypeName } from '../../../planner/bind/type-name.ts';
 import { columnAt, constant, type Expr } from '../../../planner/expr.ts';
 import { fold } from '../../../planner/rewrite/fold.ts';
-import { positionsUsed, restore, store } from '../../../planner/stored.ts';
+import { readsColumn, restore, store } from '../../../planner/stored.ts';
 import { columnsIn, substitute } from '../../../planner/walk.ts';
 import { SqlError, SqlState, unsupported } from '../../../types/errors.ts';
 import { MAX_COLUMNS } from '../../../types/limits.ts';
@@ -147,15 +147,7 @@ export async function addColumn(editor: TableEditor, node: ColumnDef, ifNotExist
 
 /** The views and functions that read a column. */
 function readersOf({ running, table }: TableEditor, position: number): Definition[] {
-  return running.catalog.dependents(table.id).filter((object) => {
-    const stored =
-      object.kind === 'function'
-        ? object.body
-        : 'query' in object
-          ? object.query
-          : object.kind === 'sink' && object.plan;
-    return stored && positionsUsed(stored, table.id).has(position);
-  });
+  return running.catalog.dependents(table.id).filter((object) => readsColumn(object, table.id, position));
 }
 
 function refuseUsed({ table }: TableEditor, position: number, change: string): void {
