@@ -9,20 +9,20 @@ import type { Merge } from '../storage/lsm/merge.ts';
 import { MergeThread } from '../storage/lsm/merge-thread.ts';
 import { Storage } from '../storage/storage.ts';
 import { type Store, StoreUnavailable } from '../storage/store.ts';
-import { deferred } from '../types/deferred.ts';
-import { messageOf, SqlError, SqlState } from '../types/errors.ts';
+import { messageOf, SqlError } from '../types/errors.ts';
 import { checkPassword, storedVerifier } from './access/login.ts';
 import type { Database, Logger } from './api.ts';
 import type { Engine } from './engine.ts';
 import { Following } from './following.ts';
+import { Ids } from './ids.ts';
 import { discardLeftovers, discardTemporary } from './leftovers.ts';
+import { Lifetime } from './lifetime.ts';
 import { Links } from './links.ts';
 import { ClientSession } from './session.ts';
 import { Specs, type SpecsOptions } from './specs.ts';
 import { StatementCache } from './statement-cache.ts';
 import { vitalsOf } from './status/vitals.ts';
-import { ID_STRIDE } from './steps/roster.ts';
-import { EPOCH_SPAN, Stepper } from './steps/stepper.ts';
+import { Stepper } from './steps/stepper.ts';
 import { Locks } from './transactions/locks.ts';
 import { Sequences } from './transactions/sequences.ts';
 import { type Tuning, tuningFor } from './tuning.ts';
@@ -64,34 +64,18 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
   const thread = new MergeThread((message) => logger.warn(message));
   const links = new Links();
   let onPublished = (_active: readonly number[]): void => {};
-  const failure = deferred<Error>();
   const sessions = new Map<number, ClientSession>();
-  const interrupts = new Set<(cause: SqlError) => void>();
-  let stopped: SqlError | undefined;
-  let stopping = Promise.resolve();
   let following: Following | undefined;
   let promotion: Promise<void> | undefined;
   let cancelPoll = (): void => {};
-
-  function stop(cause: SqlError): Promise<void> {
-    if (stopped) return stopping;
-    stopped = cause;
+  const lifetime = new Lifetime(async () => {
     cancelPoll();
     following?.stop();
-    for (const interrupt of interrupts) interrupt(cause);
-    stopping = Promise.all([links.close(), stepper.stop(), storage.close()]).then(
-      () => {},
-      (error: unknown) => logger.warn(`could not let go of a file: ${messageOf(error)}`),
-    );
+    const closing = Promise.all([links.close(), stepper.stop(), storage.close()]);
     thread.stop();
-    return stopping;
-  }
-
-  function onFailure(cause: unknown): void {
-    if (stopped) return;
-    failure.resolve(cause instanceof Error ? cause : new Error(String(cause)));
-    void stop(new SqlError(SqlState.adminShutdown, `the database has stopped: ${messageOf(cause)}`));
-  }
+    await closing.catch((error: unknown) => logger.warn(`could not let go of a file: ${messageOf(error)}`));
+  });
+  const onFailure = lifetime.fail;
 
   const { storage, records } = await Storage.open({
     store,
@@ -118,19 +102,18 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     onFailure,
     onPublished: (active) => onPublished(active),
   });
-  const shutdown = new SqlError(SqlState.adminShutdown, 'the database is shutting down');
   await stepper
     .load({ base: storage.base, records }, () => true)
     .catch(async (error: unknown) => {
-      await stop(shutdown);
+      await lifetime.stop();
       throw error;
     });
-  if (stopped) {
-    await stopping;
-    throw await failure.promise;
+  if (lifetime.cause) {
+    await lifetime.stop();
+    throw await lifetime.failure;
   }
 
-  let [nextObjectId, nextRowId] = [0, 0];
+  const ids = new Ids();
   let sessionCount = 0;
   const engine: Engine = {
     storage,
@@ -152,30 +135,19 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
         ['workers', `${stepper.network.pool.workers}`],
         ['in_hot_standby', following ? 'on' : 'off'],
       ]),
-    unlessStopped: (work) =>
-      new Promise((resolve, reject) => {
-        if (stopped) reject(stopped);
-        interrupts.add(reject);
-        work.then(resolve, reject).finally(() => interrupts.delete(reject));
-      }),
-    newObjectId() {
-      nextObjectId += ID_STRIDE;
-      return nextObjectId - ID_STRIDE;
-    },
-    newRowIds(count) {
-      nextRowId += count;
-      return nextRowId - count;
-    },
+    unlessStopped: lifetime.unlessStopped,
+    newObjectId: ids.newObjectId,
+    newRowIds: ids.newRowIds,
   };
 
   function warnOfTemporary(processId: number, error: unknown): void {
-    if (!stopped) logger.warn(`could not drop the temporary objects of session ${processId}: ${messageOf(error)}`);
+    if (!lifetime.cause)
+      logger.warn(`could not drop the temporary objects of session ${processId}: ${messageOf(error)}`);
   }
 
   /** The step loop has started. */
   async function lead(): Promise<void> {
-    nextObjectId = stepper.network.nextId;
-    nextRowId = storage.epoch * EPOCH_SPAN;
+    ids.resume(stepper.network.nextId, storage.epoch);
     onPublished = (active) => links.review(engine, active);
     onPublished([]);
     await discardLeftovers(engine, warnOfTemporary);
@@ -201,12 +173,12 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
   }
 
   (function poll(): void {
-    if (!stopped) cancelPoll = clock.after(POLL_MS, () => void storage.poll().then(poll, onFailure));
+    if (!lifetime.cause) cancelPoll = clock.after(POLL_MS, () => void storage.poll().then(poll, onFailure));
   })();
 
   const ownVerifier = options.password === undefined ? undefined : verifierOf(options.password);
   return {
-    failure: failure.promise,
+    failure: lifetime.failure,
     isStandby: () => following !== undefined,
     isNew: () => stepper.network.nextId === FIRST_USER_ID,
     vitals: () => vitalsOf(engine),
@@ -214,7 +186,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     verifierOf: (user) => storedVerifier(stepper.published.catalog, user),
     checkPassword: (user, password) => checkPassword(stepper.published.catalog, ownVerifier, user, password),
     connect(parameters, listener) {
-      if (stopped) throw stopped;
+      if (lifetime.cause) throw lifetime.cause;
       const processId = ++sessionCount;
       const session = new ClientSession(engine, processId, parameters, listener, () => {
         if (sessions.delete(processId) && !following) void discardTemporary(engine, processId, warnOfTemporary);
@@ -225,7 +197,7 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
     async close() {
       for (const session of sessions.values()) session.close();
       try {
-        if (stopped) return;
+        if (lifetime.cause) return;
         if (following && !promotion) return await storage.outages.unlessLasting(following.leave()).catch(() => {});
         await storage.outages.unlessLasting(Promise.resolve(promotion));
         const checkpoint = stepper.drain().then(() => stepper.checkpoints.request());
@@ -235,9 +207,9 @@ export async function openDatabase(options: DatabaseOptions): Promise<OpenDataba
         const backlog = storage.standby ? '' : `. ${storage.log.describeBacklog()}`;
         throw new SqlError(error.code, `stopped without a checkpoint: ${error.message}${backlog}`);
       } finally {
-        await stop(shutdown);
+        await lifetime.stop();
       }
     },
-    abandon: () => stop(shutdown),
+    abandon: () => lifetime.stop(),
   };
 }

@@ -15,6 +15,7 @@ const INTRODUCTION = `# Functions and operators
 A name that PostgreSQL also has means what it means there, and its arguments are converted by the same rules.
 Types go by their short names: \`int4\` is \`integer\`, and \`float8\` is \`double precision\`. A parameter followed by \`...\`
 can be repeated, and one with \`=\` can be left out. The comparisons (\`=\`, \`<\` and the rest) work on every type but \`json\`.
+\`~~\` is \`LIKE\`, and \`~~*\` is \`ILIKE\`. The window functions are in [SQL](sql.md).
 
 \`npx tsx scripts/function-list.ts\` generates this page.`;
 
@@ -33,7 +34,8 @@ function signatureOf(builtin: Builtin): string {
     direct === undefined
       ? `(${shown.join(', ')}${variadic ? '...' : ''})`
       : `(${shown.slice(0, direct).join(', ')}) WITHIN GROUP (${shown.slice(direct).join(', ')})`;
-  return typeof returns === 'function' ? call : `${call} → ${returns}`;
+  // Only a record's type needs a function to work it out.
+  return `${call} → ${typeof returns === 'function' ? 'record' : returns}`;
 }
 
 function notesOf(builtin: Builtin): string[] {

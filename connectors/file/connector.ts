@@ -1,10 +1,10 @@
 /** The `file` source: the files that a path, a folder or a glob names, followed as they grow and as more appear. */
 
 import type { Source, SourceConnector, SourceSpec } from '../connector.ts';
+import { ContentReader, METADATA, probe } from '../content/reader.ts';
 import { encodingByName } from '../formats/formats.ts';
 import { refuseUnknown, requiredOption } from '../options.ts';
 import { absolutePattern } from './glob.ts';
-import { ContentReader, METADATA, probe } from './reader.ts';
 import { FileSource } from './source.ts';
 
 export const fileConnector: SourceConnector = {

@@ -8,8 +8,9 @@
 import type { Batch } from '../../types/batch.ts';
 import { asBuffer } from '../../types/bytes.ts';
 import { revived } from '../../types/cloning.ts';
-import type { Span } from './content.ts';
-import { DecodeThread, type Early, type Recipe, type Reply, type Start } from './decode-thread.ts';
+import type { Span } from '../content/content.ts';
+import type { Recipe } from '../formats/text-format.ts';
+import { DecodeThread, type Early, type Reply, type Start } from './decode-thread.ts';
 import type { FileInfo } from './disk.ts';
 
 /** Less than this is read before the thread would have warmed up. */

@@ -4,10 +4,9 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } f
 import type { Parcel } from '../../types/cloning.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
 import { startWorker } from '../../types/threads.ts';
-import type { SourceSpec } from '../connector.ts';
+import type { Range } from '../content/content.ts';
 import type { Cursor, Decoded } from '../formats/decoder.ts';
-import type { Encoding } from '../formats/formats.ts';
-import type { Range } from './content.ts';
+import type { Recipe } from '../formats/text-format.ts';
 import type { FileInfo } from './disk.ts';
 
 const IDLE_TIMEOUT_MS = 3000;
@@ -15,12 +14,6 @@ const IDLE_TIMEOUT_MS = 3000;
 const TOLERATED_WAIT_SHARE = 0.1;
 const TOLERATED_LAG_MS = 4;
 const MAX_LAG_MS = 10;
-
-/** What makes a decoder. */
-export interface Recipe {
-  readonly spec: SourceSpec;
-  readonly encoding: Encoding;
-}
 
 export interface Start {
   readonly offset: number;

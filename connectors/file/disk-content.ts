@@ -1,14 +1,18 @@
 /** A file as one request reads it. */
 
 import { relative } from 'node:path';
-import { inputLength } from '../formats/decoder.ts';
-import type { Content, Range } from './content.ts';
+import type { Ahead, Content, Range } from '../content/content.ts';
+import { type Decoder, inputLength } from '../formats/decoder.ts';
+import type { Recipe } from '../formats/text-format.ts';
+import { DecodeAhead } from './decode-ahead.ts';
 import { type FileInfo, readRange } from './disk.ts';
 import { checksumBefore, fingerprintStart } from './position.ts';
 import type { ReadAhead } from './read-ahead.ts';
 
 /** After so long without a write, a file that looks unfinished is not going to be finished. */
 const QUIET_MS = 10_000;
+
+const decodingAhead = new WeakMap<Decoder, DecodeAhead>();
 
 /** The file is not where and as long as it was when it was listed. */
 export class Moved extends Error {}
@@ -21,7 +25,6 @@ export class DiskContent implements Content {
   readonly version: string;
   readonly size: number;
   readonly state: Content['state'];
-  readonly local: Content['local'];
   readonly #file: FileInfo;
   readonly #readAhead: ReadAhead;
   #held: readonly Range[] = [];
@@ -34,12 +37,6 @@ export class DiskContent implements Content {
     this.version = `${file.identity} ${file.size} ${file.modifiedMs}`;
     this.size = file.size;
     this.state = Date.now() - file.modifiedMs > QUIET_MS ? 'quiet' : 'growing';
-    this.local = {
-      file,
-      hold: (ranges) => {
-        this.#held = ranges;
-      },
-    };
     this.#file = file;
     this.#readAhead = readAhead;
   }
@@ -56,6 +53,19 @@ export class DiskContent implements Content {
     if (!range) throw new Moved();
     this.#held = [range];
     return range;
+  }
+
+  ahead(decoder: Decoder, recipe: Recipe): Ahead {
+    const thread = decodingAhead.get(decoder) ?? new DecodeAhead(recipe);
+    decodingAhead.set(decoder, thread);
+    return {
+      take: async (span) => {
+        const early = await thread.take(this.#file, span);
+        if (early) this.#held = early.fingerprints;
+        return early?.decoded;
+      },
+      offer: ({ offset, cursor }, span) => thread.offer(this.#file, { offset, cursor }, span),
+    };
   }
 
   async checksumBefore(offset: number): Promise<number> {

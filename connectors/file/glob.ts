@@ -1,20 +1,13 @@
-/**
- * Finds the files that a pattern names. `*`, `?`, `[a-z]` and `{a,b}` match within one name, `**` matches any
- * depth of folders, and a backslash makes the next character plain. A path to a folder means every file under it.
- * As in a shell, a name that starts with a dot is matched only by a pattern that does.
- */
+/** Finds the files that a pattern names. A path to a folder means every file under it. */
 
 import { readdir } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { SqlError, SqlState } from '../../types/errors.ts';
+import { expressionOf, hasWildcard, MAX_FILES, quote, unquote } from '../content/pattern.ts';
 import { invalidOption } from '../options.ts';
 import { type FileInfo, infoOf, statOf, unlessMissing } from './disk.ts';
 
-export const MAX_FILES = 100_000;
-const MAX_WILDCARDS_PER_NAME = 4;
 const ANY_DEPTH = '**';
-const ANY_FOLDERS = '**/';
-const TOKENS = /\\.|\*\*\/|\*+|\?|\[!?[^\]]+\]|\{[^{}]*,[^{}]*\}|./gsu;
 
 export interface Listing {
   /** In order of their paths. A file with several names is listed once. */
@@ -25,82 +18,12 @@ export interface Listing {
   readonly folders: ReadonlySet<string>;
 }
 
-function isWild(token: string): boolean {
-  return /^([*?]|[[{].)/s.test(token);
-}
-
-function tokensOf(name: string): string[] {
-  return name.match(TOKENS) ?? [];
-}
-
-function quote(path: string): string {
-  return path.replace(/[\\*?[{]/g, '\\$&');
-}
-
-function unquote(pattern: string): string {
-  return pattern.replace(/\\(.)/gs, '$1');
-}
-
 /** The plain path that a pattern starts with, and the names after it. */
 function split(pattern: string): { base: string; names: string[] } {
   const names = pattern.split('/');
-  const wild = names.findIndex((name) => tokensOf(name).some(isWild));
+  const wild = names.findIndex(hasWildcard);
   const rest = wild < 0 ? [] : names.splice(wild);
   return { base: unquote(names.join('/')) || '/', names: rest };
-}
-
-function expressionOf(name: string): RegExp {
-  return translated(name, tokensOf(name), name[0] === '.' ? '' : '(?!\\.)', 'path');
-}
-
-/** `guard` comes first in the expression. */
-function translated(text: string, tokens: readonly string[], guard: string, option: string): RegExp {
-  const plain = (part: string): string => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  const translate = (token: string): string => {
-    if (!isWild(token)) return plain(unquote(token));
-    if (token === ANY_FOLDERS) return '(?:.*/)?';
-    if (token[0] === '*') return '.*';
-    if (token === '?') return '.';
-    const inner = token.slice(1, -1);
-    if (token[0] === '[') return `[${plain(inner).replace(/^(!|\\\^)/, '^')}]`;
-    const choices = inner.split(',').map((choice) => tokensOf(choice).map(translate).join(''));
-    return `(?:${choices.join('|')})`;
-  };
-  // Each star multiplies the time that a failing match can take.
-  if (text.split(/\*+/).length > MAX_WILDCARDS_PER_NAME + 1) {
-    throw invalidOption(option, text, `at most ${MAX_WILDCARDS_PER_NAME} stars in one name`);
-  }
-  try {
-    return new RegExp(`^${guard}${tokens.map(translate).join('')}$`, 'su');
-  } catch {
-    throw invalidOption(option, text, 'ranges such as [a-z] to be in order');
-  }
-}
-
-export interface KeyPattern {
-  /** Every key that matches starts with it. */
-  readonly prefix: string;
-  matches(key: string): boolean;
-}
-
-/** For the keys of objects, in which a slash is no special character: there, a star also matches slashes. */
-export function keyPattern(pattern: string): KeyPattern {
-  const tokens = tokensOf(pattern);
-  const wild = tokens.findIndex(isWild);
-  const prefix = unquote(tokens.slice(0, wild < 0 ? undefined : wild).join(''));
-  const expression = translated(pattern, tokens, '', 'match_pattern');
-  const folder = /(^|\/)$/.test(prefix) ? prefix : `${prefix}/`;
-  const spellsDot = wild >= 0 && tokens.slice(wild).join('').includes('/.');
-  return {
-    // MinIO refuses to list a prefix whose last name is a dot.
-    prefix: prefix.replace(/(?<=^|\/)\.+$/, ''),
-    matches(key) {
-      const isHidden = !spellsDot && `/${key}`.includes('/.', prefix.length);
-      const isUnder = wild < 0 && key.startsWith(folder);
-      // Consoles mark a folder with an empty object of its name.
-      return !isHidden && !key.endsWith('/') && (isUnder || expression.test(key));
-    },
-  };
 }
 
 /** The pattern to store. What exists under exactly the name given is meant, whatever characters it has. */

@@ -1,7 +1,7 @@
 /** A place in a file, with enough about the file to know it again under another name or on another machine. */
 
 import { crc32 } from 'node:zlib';
-import type { Place, Range } from './content.ts';
+import type { Place, Range } from '../content/content.ts';
 import { type FileInfo, readRange } from './disk.ts';
 
 /** So much of the start of a file, and so much before the position, must be as they were. */

@@ -1,6 +1,6 @@
 /** Fetches the next range of a file while the current one is being decoded. */
 
-import type { Range } from './content.ts';
+import type { Range } from '../content/content.ts';
 import { type FileInfo, readRange } from './disk.ts';
 
 /** Enough for a few readers, or for one that takes turns among a few files. */

@@ -17,10 +17,10 @@ import { constants } from 'node:fs';
 import { access, type FileHandle, mkdir, open, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, SqlError, SqlState } from '../../types/errors.ts';
+import { checkOutput, OUTPUT_OPTIONS, OutputSession, type Target } from '../content/output.ts';
 import { invalidOption, refuseUnknown, requiredOption } from '../options.ts';
 import type { SinkConnector } from '../sink.ts';
 import { statOf } from './disk.ts';
-import { checkOutput, OUTPUT_OPTIONS, OutputSession, type Target } from './output.ts';
 
 const SESSION = 'session-';
 const FENCED = 'fenced-';

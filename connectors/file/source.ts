@@ -2,14 +2,14 @@
 
 import { SqlError, SqlState } from '../../types/errors.ts';
 import type { Chunk, Position, ReadRequest, Source } from '../connector.ts';
-import { MAX_OPEN_PARTITIONS } from './content.ts';
+import { MAX_OPEN_PARTITIONS } from '../content/content.ts';
+import type { ContentReader } from '../content/reader.ts';
 import type { FileInfo } from './disk.ts';
 import { DiskContent, Moved } from './disk-content.ts';
 import { list } from './glob.ts';
 import { firstPathOf, Partitions, rewritten } from './partitions.ts';
 import { FINGERPRINT_BYTES, type FilePosition } from './position.ts';
 import { ReadAhead } from './read-ahead.ts';
-import type { ContentReader } from './reader.ts';
 import { Watcher } from './watcher.ts';
 
 export class FileSource implements Source {

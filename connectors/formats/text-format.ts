@@ -40,6 +40,12 @@ function answersIn(batches: readonly Batch[], fields: readonly Field[], { concer
   return [...answers];
 }
 
+/** What makes a decoder. */
+export interface Recipe {
+  readonly spec: SourceSpec;
+  readonly encoding: Encoding;
+}
+
 export class TextFormat {
   readonly #spec: SourceSpec;
   readonly #encoding: Encoding;
@@ -104,7 +110,7 @@ export class TextFormat {
   }
 
   /** What another thread needs to make that decoder. */
-  recipe(settled: Options): { spec: SourceSpec; encoding: Encoding } {
+  recipe(settled: Options): Recipe {
     return { spec: this.#spec, encoding: { ...this.#encoding, options: { ...this.#encoding.options, ...settled } } };
   }
 }

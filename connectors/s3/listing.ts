@@ -2,7 +2,7 @@
 
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { SqlError, SqlState } from '../../types/errors.ts';
-import { type KeyPattern, MAX_FILES } from '../file/glob.ts';
+import { type KeyPattern, MAX_FILES } from '../content/pattern.ts';
 import type { Bucket } from './bucket.ts';
 
 /** Each page of a listing costs money and time, so a long one is fetched less often. */

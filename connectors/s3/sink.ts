@@ -25,7 +25,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { statusOf } from '../../storage/stores/s3-client.ts';
 import { SqlError, SqlState } from '../../types/errors.ts';
-import { checkOutput, OUTPUT_OPTIONS, OutputSession, type Target } from '../file/output.ts';
+import { checkOutput, OUTPUT_OPTIONS, OutputSession, type Target } from '../content/output.ts';
 import { invalidOption, refuseUnknown } from '../options.ts';
 import type { SinkConnector, SinkSpec } from '../sink.ts';
 import { BUCKET_OPTIONS, Bucket, CREDENTIALS, checkBucketOptions } from './bucket.ts';

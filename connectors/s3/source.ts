@@ -2,9 +2,9 @@
 
 import { SqlError, SqlState } from '../../types/errors.ts';
 import type { Chunk, Position, ReadRequest, Source, SourceConnector, SourceSpec } from '../connector.ts';
-import { type Content, MAX_OPEN_PARTITIONS, type Place } from '../file/content.ts';
-import { keyPattern } from '../file/glob.ts';
-import { ContentReader, METADATA, probe } from '../file/reader.ts';
+import { type Content, MAX_OPEN_PARTITIONS, type Place } from '../content/content.ts';
+import { keyPattern } from '../content/pattern.ts';
+import { ContentReader, METADATA, probe } from '../content/reader.ts';
 import { encodingByName } from '../formats/formats.ts';
 import { choiceOption, countOption, invalidOption, type Options, refuseUnknown } from '../options.ts';
 import { Blocks } from './blocks.ts';

@@ -5,7 +5,7 @@ import type { CreateView, Syntax } from '../../parser/statement.ts';
 import type { Binder } from '../../planner/bind/binder.ts';
 import { bindDelete, bindInsert, bindUpdate } from '../../planner/bind/modify.ts';
 import { describeKind, expect, match, mistake, nameOf, required } from '../../planner/bind/syntax.ts';
-import { explain } from '../../planner/explain.ts';
+import { explain } from '../../planner/explain/explain.ts';
 import type { Query } from '../../planner/plan.ts';
 import type { ViewOptions } from '../../planner/plan-view.ts';
 import { SqlState, unsupported } from '../../types/errors.ts';

@@ -8,7 +8,7 @@ import type { Catalog } from '../../catalog/catalog.ts';
 import type { ColumnDefinition, Connection, MaterializedView, Source, Table } from '../../catalog/definition.ts';
 import { jobOf } from '../../catalog/remote.ts';
 import { FRESHET } from '../../catalog/system.ts';
-import { explain } from '../../planner/explain.ts';
+import { explain } from '../../planner/explain/explain.ts';
 import type { ColumnRef } from '../../planner/expr.ts';
 import { type Job, MAX_PARALLELISM, scriptOf } from '../../planner/flink/job.ts';
 import { splitForFlink } from '../../planner/flink/split.ts';

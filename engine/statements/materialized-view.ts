@@ -8,7 +8,7 @@ import type { CreateView } from '../../parser/statement.ts';
 import type { Binder } from '../../planner/bind/binder.ts';
 import type { BoundQuery } from '../../planner/bind/scope.ts';
 import { consume, expect, itemsOf, match, mistake, nameOf, required, strings } from '../../planner/bind/syntax.ts';
-import { explain } from '../../planner/explain.ts';
+import { explain } from '../../planner/explain/explain.ts';
 import { maintenanceOf, planView, type ViewOptions, type ViewPlan } from '../../planner/plan-view.ts';
 import { storeLogical } from '../../planner/stored.ts';
 import { SqlState, unsupported } from '../../types/errors.ts';

@@ -1,8 +1,8 @@
 /** Aggregates and Top-N. */
 
-import { showExpr } from '../explain.ts';
 import type { ColumnRef } from '../expr.ts';
 import { type Aggregate, type AggregateCall, outputs, type SortKey, type TopN, type Window } from '../plan.ts';
+import { showExpr } from '../show-expr.ts';
 import { type JobBuilder, type Relation, untimed, WINDOW_COLUMNS } from './builder.ts';
 import { cast, decimal, FORMS, type Form, refusal, type Value } from './value.ts';
 import { fixWindow } from './windows.ts';

@@ -1,9 +1,9 @@
 /** Joins. Where the conditions allow, they are said again in Flink's own terms of time, so that it frees their state. */
 
-import { showExpr } from '../explain.ts';
 import { type Expr, MIRRORED } from '../expr.ts';
 import { idsOf, type Join, outputs, type Plan } from '../plan.ts';
 import { sidesOf } from '../properties.ts';
+import { showExpr } from '../show-expr.ts';
 import { type JobBuilder, type Relation, untimed, WINDOW_COLUMNS } from './builder.ts';
 import { translate } from './expressions.ts';
 import { moved } from './ticks.ts';

@@ -5,13 +5,10 @@ import { TextColumn } from '../../types/column.ts';
 import { SqlError } from '../../types/errors.ts';
 import { type SqlType, Types } from '../../types/type.ts';
 import type { Chunk, ReadRequest, Source, SourceColumn, SourceSpec } from '../connector.ts';
-import type { Decoder } from '../formats/decoder.ts';
 import { type Encoding, refuseUnlessPlain } from '../formats/formats.ts';
 import { parquetFormat } from '../formats/parquet/scan.ts';
 import { SURVEY_BYTES, TextFormat } from '../formats/text-format.ts';
-import type { Options } from '../options.ts';
 import type { Content, Piece, Place, Span } from './content.ts';
-import { DecodeAhead } from './decode-ahead.ts';
 import { GzipReader, inflateStart, isGzip } from './gzip.ts';
 import { ParquetReader } from './parquet.ts';
 import { readPlain } from './plain.ts';
@@ -26,7 +23,6 @@ export class ContentReader {
   readonly #columns: readonly SourceColumn[];
   readonly #format: TextFormat | ParquetReader;
   readonly #gzip = new GzipReader();
-  readonly #ahead = new WeakMap<Decoder, DecodeAhead>();
 
   /** Refuses formats and options that it does not know. */
   constructor(spec: SourceSpec, encoding: Encoding) {
@@ -80,16 +76,9 @@ export class ContentReader {
     }
     const decoder = format.decoder(settled);
     const piece = await (inflated === undefined
-      ? readPlain(content, span, decoder, this.#aheadFor(format, settled))
+      ? readPlain(content, span, decoder, content.ahead?.(decoder, format.recipe(settled)))
       : this.#gzip.read(content, span, decoder));
     return piece && Object.keys(settled).length > 0 ? { ...piece, to: { ...piece.to, settled } } : piece;
-  }
-
-  #aheadFor(format: TextFormat, settled: Options): DecodeAhead {
-    const decoder = format.decoder(settled);
-    const ahead = this.#ahead.get(decoder) ?? new DecodeAhead(format.recipe(settled));
-    this.#ahead.set(decoder, ahead);
-    return ahead;
   }
 
   #withIncluded(batch: Batch, { origin }: Content): Batch {

@@ -4,8 +4,7 @@ import { SqlError, SqlState } from '../../types/errors.ts';
 import { CR, LF } from '../formats/ascii.ts';
 import type { Decoded, Decoder, Ending } from '../formats/decoder.ts';
 import type { RecodedCursor } from '../formats/recode.ts';
-import type { Content, Piece, Place, Range, Span } from './content.ts';
-import type { DecodeAhead } from './decode-ahead.ts';
+import type { Ahead, Content, Piece, Place, Range, Span } from './content.ts';
 
 /** A file that has been caught in the middle of a record this often is no longer read before its newlines. */
 const MAX_CUTS = 256;
@@ -17,18 +16,14 @@ export async function readPlain(
   content: Content,
   span: Span,
   decoder: Decoder,
-  ahead: DecodeAhead,
+  ahead: Ahead | undefined,
 ): Promise<Piece | undefined> {
-  const { local } = content;
   const { from } = span;
   // Whether a cut here stands depends on the bytes after it.
-  if (!local || from.cuts?.at(-1) === from.offset) return readNow(content, span, decoder);
-  const early = await ahead.take(local.file, span);
-  if (early) local.hold(early.fingerprints);
-  const piece = early ? pieceOf(early.decoded, from) : await readNow(content, span, decoder);
-  if (!piece) return undefined;
-  const { offset, cursor } = piece.to;
-  ahead.offer(local.file, { offset, cursor }, span);
+  if (!ahead || from.cuts?.at(-1) === from.offset) return readNow(content, span, decoder);
+  const early = await ahead.take(span);
+  const piece = early ? pieceOf(early, from) : await readNow(content, span, decoder);
+  if (piece) ahead.offer(piece.to, span);
   return piece;
 }
 

@@ -2,9 +2,9 @@
 
 import type { Batch } from '../../types/batch.ts';
 import type { Position } from '../connector.ts';
-import type { Cursor, LineReject } from '../formats/decoder.ts';
+import type { Cursor, Decoded, Decoder, LineReject } from '../formats/decoder.ts';
+import type { Recipe } from '../formats/text-format.ts';
 import type { Options } from '../options.ts';
-import type { FileInfo } from './disk.ts';
 
 /** Some of a file, as a decoder's input. */
 export interface Range {
@@ -32,8 +32,16 @@ export interface Content {
   read(start: number, end: number): Promise<Buffer>;
   /** A range that starts at or before `start` and ends near `end`, but never past `limit`. */
   readNear(start: number, end: number, limit: number): Promise<Range>;
-  /** Set if another thread can read it too. `hold` is given what that thread kept of the bytes. */
-  readonly local?: { readonly file: FileInfo; hold(ranges: readonly Range[]): void };
+  /** Set if another thread can read it too, with a decoder like this one. */
+  ahead?(decoder: Decoder, recipe: Recipe): Ahead;
+}
+
+/** Another thread's work on one content. */
+export interface Ahead {
+  /** The piece at the start of the span, if it has been decoded. Its `end` is an offset in the content. */
+  take(span: Span): Promise<Decoded | undefined>;
+  /** The reader has come to `place`, and means to go on as far as the span does. */
+  offer(place: Place, span: Span): void;
 }
 
 /** The offset counts the bytes that are stored, whatever they hold. */
