@@ -80,8 +80,22 @@ interface Callable<Result> extends Signature {
   bind(call: Call): Implementation<Result>;
 }
 
+export interface Utf8 {
+  readonly bytes: Buffer;
+  readonly start: number;
+  readonly end: number;
+}
+
+/**
+ * Makes, for one use, a twin of a function that takes each text as three arguments: a buffer, a start and an end.
+ * A text that it returns may lie in an argument's buffer, and lasts until it is next called.
+ */
+export type OnBytes = () => Implementation<Utf8 | number | boolean>;
+
 export interface ScalarFunction extends Callable<Datum> {
   readonly kind: 'scalar';
+  /** It is used where all the text arguments are at hand as UTF-8. */
+  readonly onBytes?: OnBytes;
 }
 
 /** Returns rows, lazily. If its result is a record, each row is a `Row`, which FROM spreads over columns. */
@@ -157,7 +171,7 @@ export interface Family {
 }
 
 type Traits = Partial<
-  Pick<ScalarFunction, 'paramNames' | 'defaults' | 'variadic' | 'takesNulls' | 'volatility' | 'total'>
+  Pick<ScalarFunction, 'paramNames' | 'defaults' | 'variadic' | 'takesNulls' | 'volatility' | 'total' | 'onBytes'>
 >;
 
 /** A scalar function that needs to know nothing about its call. */

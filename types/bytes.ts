@@ -6,9 +6,8 @@ export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** Below these a loop is cheaper than a call into the runtime. */
 const SHORT_TEXT_CHARS = 48;
-const SHORT_COPY_BYTES = 160;
-/** Below this, finding the views costs more than they save. */
-const TINY_COPY_BYTES = 12;
+const SHORT_COPY_BYTES = 256;
+const WORD_BYTES = 8;
 
 const VIEW = Symbol('view');
 
@@ -24,15 +23,26 @@ export function asBuffer(bytes: Uint8Array): Buffer {
 }
 
 export function compareBytes(a: Buffer, aStart: number, aEnd: number, b: Buffer, bStart: number, bEnd: number): number {
-  const aLength = aEnd - aStart;
-  const bLength = bEnd - bStart;
+  return compareViews(viewOf(a), aStart, aEnd - aStart, viewOf(b), bStart, bEnd - bStart);
+}
+
+export function compareViews(
+  a: DataView,
+  aStart: number,
+  aLength: number,
+  b: DataView,
+  bStart: number,
+  bLength: number,
+): number {
   const shared = Math.min(aLength, bLength);
-  const aView = viewOf(a);
-  const bView = viewOf(b);
   let i = 0;
-  while (i + 4 <= shared && aView.getInt32(aStart + i, true) === bView.getInt32(bStart + i, true)) i += 4;
+  for (; i + 4 <= shared; i += 4) {
+    const aWord = a.getUint32(aStart + i);
+    const bWord = b.getUint32(bStart + i);
+    if (aWord !== bWord) return aWord < bWord ? -1 : 1;
+  }
   for (; i < shared; i++) {
-    const difference = aView.getUint8(aStart + i) - bView.getUint8(bStart + i);
+    const difference = a.getUint8(aStart + i) - b.getUint8(bStart + i);
     if (difference !== 0) return difference;
   }
   return aLength - bLength;
@@ -55,20 +65,35 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
     target.set(new Uint8Array(source.buffer, source.byteOffset + start, length), at);
     return;
   }
-  if (length < TINY_COPY_BYTES) {
-    for (let i = 0; i < length; i++) target[at + i] = source[start + i];
+  if (length < WORD_BYTES) {
+    copyEach(source, start, length, target, at);
     return;
   }
   const from = viewOf(source);
   const to = viewOf(target);
-  // The last eight bytes may overlap those before them.
-  const last = length - 8;
-  for (let i = 0; i < last; i += 8) {
-    to.setInt32(at + i, from.getInt32(start + i, true), true);
-    to.setInt32(at + i + 4, from.getInt32(start + i + 4, true), true);
+  for (let i = 0; i < length; i += WORD_BYTES) {
+    // The last word may overlap the one before it.
+    const offset = Math.min(i, length - WORD_BYTES);
+    // A double carries any eight bytes unchanged, unless they make a NaN.
+    const word = from.getFloat64(start + offset, true);
+    if (Number.isNaN(word)) copyEach(source, start + offset, WORD_BYTES, target, at + offset);
+    else to.setFloat64(at + offset, word, true);
   }
-  to.setInt32(at + last, from.getInt32(start + last, true), true);
-  to.setInt32(at + last + 4, from.getInt32(start + last + 4, true), true);
+}
+
+function copyEach(source: Buffer, start: number, length: number, target: Buffer, at: number): void {
+  for (let i = 0; i < length; i++) target[at + i] = source[start + i];
+}
+
+/** Where loads that nobody needs go, so that the compiler cannot leave them out. */
+const touched = new Int32Array(1);
+
+/**
+ * Takes the sum of some scattered values. A short loop that does nothing but load them has the processor fetch them
+ * side by side, where the loop that needs them would wait for each in turn.
+ */
+export function prefetched(sum: number): void {
+  touched[0] = sum;
 }
 
 export class ByteWriter {
@@ -134,6 +159,11 @@ export class ByteWriter {
 
   /** A safe integer that is not negative, seven bits to a byte, low bits first. */
   varint(value: number): void {
+    if (value < 0x80) this.byte(value);
+    else this.#longVarint(value);
+  }
+
+  #longVarint(value: number): void {
     this.reserve(8);
     let rest = value;
     while (rest >= 0x80) {

@@ -8,7 +8,15 @@ import { codecOf } from './codecs.ts';
 import { compiled, joinSource, js, Program, type Source } from './codegen.ts';
 import { type Column, NULL, PLAIN } from './column.ts';
 import type { Datum } from './datum.ts';
-import { invertFrom, NULL_FIRST, NULL_LAST, writeOrderedInteger, writeOrderedText } from './ordered.ts';
+import {
+  ASCENDING,
+  DESCENDING,
+  invertFrom,
+  NULL_FIRST,
+  NULL_LAST,
+  writeOrderedNumber,
+  writeOrderedText,
+} from './ordered.ts';
 import type { SqlType } from './type.ts';
 
 export interface Direction {
@@ -61,20 +69,18 @@ function compileKeyWriter(types: readonly SqlType[], parts: readonly KeyPart[]):
     (part) => js`{
       const column = columns[${part.column}], tag = column.tags[row], start = out.length;
       if (tag === ${NULL}) out.byte(${part.nullsFirst ? NULL_FIRST : NULL_LAST});
-      else {
-        ${writePresent(types[part.column], program)}
-        ${part.descending ? js`${program.bind(invertFrom)}(start, out);` : js``}
-      }
+      else ${writePresent(types[part.column], part, program)}
     }`,
   );
   return program.build(js`(columns, row, out) => { ${joinSource(blocks, js` `)} }`);
 }
 
-function writePresent(type: SqlType, program: Program): Source {
-  if (hasTextKey(type)) {
-    return js`${program.bind(writeOrderedText)}(column.bytes, column.starts[row], column.ends[row], out);`;
-  }
-  const general = js`${program.bind(codecOf(type))}.writeKey(column.get(row), out);`;
+function writePresent(type: SqlType, { descending }: Direction, program: Program): Source {
+  const write = hasTextKey(type)
+    ? js`${program.bind(writeOrderedText)}(column.bytes, column.starts[row], column.ends[row], out);`
+    : js`${program.bind(codecOf(type))}.writeKey(column.get(row), out);`;
+  const general = js`{ ${write} ${descending ? js`${program.bind(invertFrom)}(start, out);` : js``} }`;
   if (!hasIntegerKey(type)) return general;
-  return js`if (tag === ${PLAIN}) ${program.bind(writeOrderedInteger)}(column.numbers[row], out); else ${general}`;
+  const order = descending ? DESCENDING : ASCENDING;
+  return js`if (tag === ${PLAIN}) ${program.bind(writeOrderedNumber)}(column.numbers[row], ${order}, out); else ${general}`;
 }

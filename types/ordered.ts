@@ -18,24 +18,37 @@ const TWO_TO_32 = 2 ** 32;
 
 /** `0x80 ± n`, then the `n` bytes of the magnitude, inverted if negative. Takes any `Int64`, and ±Infinity. */
 export function writeOrderedInteger(value: Int64, out: ByteWriter): void {
-  if (typeof value === 'bigint') {
-    const magnitude = value < 0n ? -value : value;
-    writeMagnitude(value < 0n, Number(magnitude >> 32n), Number(magnitude & 0xffffffffn), out);
-  } else if (Number.isFinite(value)) {
-    const magnitude = Math.abs(value);
-    writeMagnitude(value < 0, (magnitude / TWO_TO_32) >>> 0, magnitude >>> 0, out);
-  } else {
-    out.byte(value < 0 ? MINUS_INFINITY : PLUS_INFINITY);
+  if (typeof value === 'number') {
+    writeOrderedNumber(value, ASCENDING, out);
+    return;
   }
+  const magnitude = value < 0n ? -value : value;
+  writeMagnitude(value < 0n, Number(magnitude >> 32n) | 0, Number(magnitude & 0xffffffffn) | 0, ASCENDING, out);
 }
 
-function writeMagnitude(negative: boolean, high: number, low: number, out: ByteWriter): void {
-  const count = high === 0 ? (39 - Math.clz32(low)) >> 3 : 4 + ((39 - Math.clz32(high)) >> 3);
-  const invert = negative ? 0xff : 0;
-  let at = out.claim(count + 1);
-  const { bytes } = out;
-  bytes[at++] = negative ? ZERO - count : ZERO + count;
-  for (let i = count - 1; i >= 0; i--) bytes[at++] = (i >= 4 ? high >>> (8 * (i - 4)) : low >>> (8 * i)) ^ invert;
+/** Masks for the bits of a key. */
+export const ASCENDING = 0;
+export const DESCENDING = -1;
+
+/** The same for an integer that a double holds, in either order. */
+export function writeOrderedNumber(value: number, order: number, out: ByteWriter): void {
+  const magnitude = Math.abs(value);
+  if (Number.isFinite(value)) writeMagnitude(value < 0, (magnitude / TWO_TO_32) | 0, magnitude | 0, order, out);
+  else out.byte((value < 0 ? MINUS_INFINITY : PLUS_INFINITY) ^ order);
+}
+
+/** It writes whole words, and takes back what was too much. */
+function writeMagnitude(negative: boolean, high: number, low: number, order: number, out: ByteWriter): void {
+  out.reserve(9);
+  const { view, length } = out;
+  const mask = negative ? ~order : order;
+  const first = high === 0 ? low : high;
+  const firstBytes = (39 - Math.clz32(first)) >> 3;
+  const count = high === 0 ? firstBytes : firstBytes + 4;
+  view.setUint8(length, (negative ? ZERO - count : ZERO + count) ^ order);
+  view.setInt32(length + 1, (first << (32 - 8 * firstBytes)) ^ mask);
+  view.setInt32(length + 1 + firstBytes, low ^ mask);
+  out.length = length + 1 + count;
 }
 
 /** -0 is 0, and NaN is above everything, as in PostgreSQL. */

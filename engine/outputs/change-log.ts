@@ -5,10 +5,10 @@
  */
 
 import { sortedBy } from '../../executor/state/sorted-row.ts';
-import { EntryWriter } from '../../storage/lsm/entry.ts';
+import { ENTRY_HEADER_BYTES, EntryWriter } from '../../storage/lsm/entry.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
 import { Run } from '../../storage/lsm/run.ts';
-import type { Batch } from '../../types/batch.ts';
+import { type Batch, bytesOf } from '../../types/batch.ts';
 import { type KeyPart, type KeyWriter, keyWriter } from '../../types/key.ts';
 import { RowCollector, type RowWriter, rowWriter } from '../../types/row.ts';
 import type { SqlType } from '../../types/type.ts';
@@ -91,13 +91,14 @@ export class ChangeLog {
   }
 
   /** Steps never go back. */
-  write({ length, columns, weights }: Batch, step: number, at: number): void {
+  write(batch: Batch, step: number, at: number): void {
+    const { length, columns, weights } = batch;
     const { stretches } = this.progress;
     const open = stretches.at(-1);
     if (!open || (open.isClosed && open.last < step))
       stretches.push({ first: step, last: step, firstAt: at, lastAt: at, isClosed: false });
     const stretch = Object.assign(stretches[stretches.length - 1], { last: step, lastAt: at });
-    const entries = new EntryWriter();
+    const entries = new EntryWriter(bytesOf(batch) + length * (ENTRY_HEADER_BYTES + 2 * STEP_BYTES));
     for (let row = 0; row < length; row++) {
       entries.begin();
       entries.out.float64(step);

@@ -1,6 +1,6 @@
 /** Sorts the rows of a batch by the worker that has their key group, and counts each group's load. */
 
-import type { Packed } from '../../executor/state/packed.ts';
+import type { RowKeys } from '../../executor/state/row-keys.ts';
 import { KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
 import type { Loads, Owners } from './owners.ts';
 
@@ -29,7 +29,8 @@ export class Dealer {
   }
 
   /** By worker: its rows, and those that are set apart as hot. The main thread has none of the latter. They last until the next call. */
-  deal({ hashes, length }: Packed): { plain: Pile[]; hot: Pile[] } {
+  deal(keys: RowKeys): { plain: Pile[]; hot: Pile[] } {
+    const [hashes, { length }] = [keys.byRow(keys.packed.hashes), keys];
     const [workers, inBatch, pileOf] = [this.#workers, this.#inBatch.fill(0), this.#pileOf];
     for (let row = 0; row < length; row++) inBatch[keyGroupOf(hashes[row])]++;
     const limit = this.#setsHotApart ? Math.max(HOT_ROWS, (length * HOT_SHARES) / KEY_GROUPS) : Infinity;

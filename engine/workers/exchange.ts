@@ -8,7 +8,7 @@ import type { Chain } from '../../executor/chains.ts';
 import type { Exchange, Vertex } from '../../executor/dataflow.ts';
 import type { Moment } from '../../executor/horizons.ts';
 import { PARTIALS_PORT, preAggregator, takesPartials } from '../../executor/operators/aggregate/partials.ts';
-import { Packed } from '../../executor/state/packed.ts';
+import { type RowKeys, rowKeys } from '../../executor/state/row-keys.ts';
 import type { Lsm } from '../../storage/lsm/lsm.ts';
 import { Run } from '../../storage/lsm/run.ts';
 import type { TableId } from '../../storage/lsm/tree.ts';
@@ -16,7 +16,6 @@ import { type Batch, gather } from '../../types/batch.ts';
 import { asBuffer, NO_BYTES } from '../../types/bytes.ts';
 import { alone, type Parcel, parcelOf, revived } from '../../types/cloning.ts';
 import { type Deferred, deferred } from '../../types/deferred.ts';
-import { ascending, keyWriter } from '../../types/key.ts';
 import { errorOf } from '../../types/threads.ts';
 import { viewContext } from '../context.ts';
 import type { StatePart } from '../steps/stored-state.ts';
@@ -54,7 +53,7 @@ export class WorkerExchange implements Exchange {
   readonly #host: ExchangeHost;
   readonly #vertices: readonly Vertex[];
   /** By port. */
-  readonly #keys: readonly Packed[];
+  readonly #keys: readonly RowKeys[];
   /** For the workers from one on. */
   readonly #remotes: readonly Remote[];
   /** By relation, those that the others were last told. */
@@ -71,7 +70,7 @@ export class WorkerExchange implements Exchange {
     this.dealer = new Dealer(host.owners, host.workers, this.#preAggregate !== undefined);
     this.#host = host;
     this.#vertices = vertices;
-    this.#keys = inputs.map(({ node, key }) => new Packed(keyWriter(typesOf(node), ascending(key))));
+    this.#keys = inputs.map(({ node, key }) => rowKeys(typesOf(node), key));
     this.#watermarks = new Map(frontiers.map(({ relation }) => [relation, NaN]));
     this.#remotes = Array.from({ length: host.workers - 1 }, (_, i) => {
       const link = host.pool.open(i + 1, opening, (message) => this.#receive(remote, message));

@@ -4,8 +4,9 @@
  */
 
 import { bindCast, castIsFree } from '../../functions/casts.ts';
-import type { CallContext } from '../../functions/definition.ts';
+import type { CallContext, ScalarFunction } from '../../functions/definition.ts';
 import { type ColumnRef, type Comparison, type Constant, type Expr, functionOf } from '../../planner/expr.ts';
+import { fingerprint } from '../../planner/fingerprint.ts';
 import { compareBytes } from '../../types/bytes.ts';
 import { codecOf } from '../../types/codecs.ts';
 import { joinSource, js, Program, type Source } from '../../types/codegen.ts';
@@ -36,12 +37,32 @@ const OPERATORS: Readonly<Record<Comparison, Source>> = {
 /** The types whose values always fit a double. */
 const NEVER_BOXED = new Set(['int2', 'int4', 'float4', 'float8', 'date', 'time', 'enum']);
 
+const TIMES = new Set(['date', 'timestamp', 'timestamptz']);
+
+/** For a result that is a `Utf8`. */
+function utf8Operand({ isNull, value }: Operand): Operand {
+  const range = js`${value}.start, ${value}.end`;
+  return { isNull, value: js`${value}.bytes.toString('utf8', ${range})`, bytes: js`${value}.bytes, ${range}` };
+}
+
+/**
+ * The rows of a stream often have the time or the id of the one before. A call that depends on nothing else is worth
+ * remembering if it is dear: if it works on a time, or makes a string. Returns the position of that argument, or -1.
+ */
+function memoArgument({ args, type }: Expr): number {
+  const [only, other] = args.filter(({ kind }) => kind !== 'constant');
+  if (!only || other || !hasIntegerKey(only.type)) return -1;
+  return layoutOf(type) === 'text' || TIMES.has(only.type.kind) ? args.indexOf(only) : -1;
+}
+
 /** The code that it emits expects `columns` and `row` to be in scope. */
 export class Emitter {
   readonly program = new Program();
   readonly #context: CallContext;
   readonly #inputs = new Map<number, Source>();
   readonly #memos: Source[] = [];
+  /** The results that the next statement can use, by what was computed. */
+  readonly #known = new Map<string, Operand>();
   #lines: Source[] = [];
 
   constructor(context: CallContext) {
@@ -68,30 +89,22 @@ export class Emitter {
         return this.#column(expr);
       case 'constant':
         return this.#constant(expr);
-      case 'call': {
-        const fn = functionOf(expr.fn);
-        const implementation = fn.bind({
-          args: expr.args.map((arg) => arg.type),
-          result: expr.type,
-          context: this.#context,
-        });
-        const varying = expr.args.filter(({ kind }) => kind !== 'constant');
-        // Making a string is dear, and the rows of a stream often have the time or the id of the one before.
-        const isWorthMemo = layoutOf(expr.type) === 'text' && varying.length === 1 && hasIntegerKey(varying[0].type);
-        const memoKey = isWorthMemo && fn.volatility !== 'volatile' && !fn.takesNulls ? varying[0] : undefined;
-        return this.#call(implementation, expr.args, fn.takesNulls, memoKey);
-      }
+      case 'call':
+        return this.#function(expr);
       case 'cast': {
         const [arg] = expr.args;
-        if (castIsFree(arg.type, expr.type)) return this.emit(arg);
-        return this.#call(bindCast(arg.type, expr.type, expr.explicit, this.#context), expr.args);
+        const operand = this.emit(arg);
+        if (castIsFree(arg.type, expr.type)) return operand;
+        return this.#once(expr, [operand], () =>
+          this.#call(bindCast(arg.type, expr.type, expr.explicit, this.#context), [operand]),
+        );
       }
       case 'compare':
         return this.#compare(expr.op, expr.args);
       case 'quantified':
-        return this.#call(quantifier(expr, this.#context), expr.args, true);
+        return this.#call(quantifier(expr, this.#context), this.#operands(expr), true);
       case 'identity':
-        return this.#call(identityOf(expr.args[0].type), expr.args);
+        return this.#call(identityOf(expr.args[0].type), this.#operands(expr));
       case 'not': {
         const { isNull, value } = this.emit(expr.args[0]);
         return { isNull, value: js`(!${value})` };
@@ -156,13 +169,56 @@ export class Emitter {
     return { isNull, value };
   }
 
-  /** With `memoKey`, which is one of `args`, the call is not made again while that keeps its value. */
-  #call(implementation: unknown, args: readonly Expr[], takesNulls = false, memoKey?: Expr): Operand {
-    const operands = args.map((arg) => this.emit(arg));
+  #operands({ args }: Expr): Operand[] {
+    return args.map((arg) => this.emit(arg));
+  }
+
+  #function(expr: Extract<Expr, { kind: 'call' }>): Operand {
+    const fn = functionOf(expr.fn) as ScalarFunction;
+    const operands = this.#operands(expr);
+    const types = expr.args.map(({ type }) => type);
+    const bind = (): unknown => fn.bind({ args: types, result: expr.type, context: this.#context });
+    if (fn.volatility === 'volatile') return this.#call(bind(), operands, fn.takesNulls);
+    return this.#once(expr, operands, () => {
+      const given = operands.map(({ value, bytes }, i) => (layoutOf(types[i]) === 'text' ? bytes : value));
+      if (fn.onBytes && given.every((arg) => arg !== undefined)) {
+        const result = this.#call(
+          fn.onBytes(),
+          operands.map(({ isNull }, i) => ({ isNull, value: given[i] })),
+        );
+        return layoutOf(expr.type) === 'text' ? utf8Operand(result) : result;
+      }
+      return this.#call(
+        bind(),
+        operands,
+        fn.takesNulls,
+        fn.takesNulls ? undefined : operands[memoArgument(expr)]?.value,
+      );
+    });
+  }
+
+  /** A call or cast is made again only if the code may not have passed through one with the same operands. */
+  #once(expr: Expr, operands: readonly Operand[], emit: () => Operand): Operand {
+    const args = expr.args.map((arg, i) => (arg.kind === 'constant' ? arg : [arg.type, operands[i]]));
+    const key = fingerprint({ ...expr, args });
+    const result = this.#known.get(key) ?? emit();
+    this.#known.set(key, result);
+    return result;
+  }
+
+  /** For code that may be skipped, or left midway. */
+  #inBlock(emit: () => void): void {
+    const { size } = this.#known;
+    emit();
+    if (this.#known.size > size) for (const key of [...this.#known.keys()].slice(size)) this.#known.delete(key);
+  }
+
+  /** With `memoKey`, which is one of the values, the call is not made again while that stays the same. */
+  #call(implementation: unknown, operands: readonly Operand[], takesNulls = false, memoKey?: Source): Operand {
     const result = this.#result();
     const values = operands.map(({ isNull, value }) => (takesNulls ? js`${isNull} ? null : ${value}` : value));
     const anyNull =
-      takesNulls || args.length === 0
+      takesNulls || operands.length === 0
         ? js`false`
         : joinSource(
             operands.map(({ isNull }) => isNull),
@@ -170,7 +226,7 @@ export class Emitter {
           );
     const call = js`${this.program.bind(implementation)}(${joinSource(values, js`, `)})`;
     this.line(js`if (!(${anyNull})) {
-      ${memoKey ? this.#remembered(call, values[args.indexOf(memoKey)]) : js`const value = ${call};`}
+      ${memoKey ? this.#remembered(call, memoKey) : js`const value = ${call};`}
       if (value !== null) { ${result.isNull} = false; ${result.value} = value; }
     }`);
     return result;
@@ -207,11 +263,13 @@ export class Emitter {
   #logic(args: readonly Expr[], decisive: Source): Operand {
     const [isNull, value, done] = [this.program.fresh(), this.program.fresh(), this.program.fresh()];
     this.line(js`let ${isNull} = false, ${value} = !${decisive}; ${done}: {`);
-    for (const arg of args) {
-      const operand = this.emit(arg);
-      this.line(js`if (${operand.isNull}) ${isNull} = true;
-        else if (${operand.value} === ${decisive}) { ${isNull} = false; ${value} = ${decisive}; break ${done}; }`);
-    }
+    this.#inBlock(() => {
+      for (const arg of args) {
+        const operand = this.emit(arg);
+        this.line(js`if (${operand.isNull}) ${isNull} = true;
+          else if (${operand.value} === ${decisive}) { ${isNull} = false; ${value} = ${decisive}; break ${done}; }`);
+      }
+    });
     this.line(js`}`);
     return { isNull, value };
   }
@@ -224,16 +282,18 @@ export class Emitter {
       this.line(js`if (!${isNull}) { ${result.isNull} = false; ${result.value} = ${value}; break ${done}; }`);
     };
     this.line(js`${done}: {`);
-    for (let i = 0; i < args.length; i++) {
-      if (kind === 'coalesce' || i === args.length - 1) {
-        take(args[i]);
-        continue;
+    this.#inBlock(() => {
+      for (let i = 0; i < args.length; i++) {
+        if (kind === 'coalesce' || i === args.length - 1) {
+          take(args[i]);
+          continue;
+        }
+        const when = this.emit(args[i]);
+        this.line(js`if (!${when.isNull} && ${when.value}) {`);
+        this.#inBlock(() => take(args[++i]));
+        this.line(js`break ${done}; }`);
       }
-      const when = this.emit(args[i]);
-      this.line(js`if (!${when.isNull} && ${when.value}) {`);
-      take(args[++i]);
-      this.line(js`break ${done}; }`);
-    }
+    });
     this.line(js`}`);
     return result;
   }

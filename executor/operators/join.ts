@@ -10,9 +10,11 @@ import type { NodeOf } from '../../planner/stream-plan.ts';
 import { type Batch, EMPTY, gather, gatherWeights } from '../../types/batch.ts';
 import { rowWriter } from '../../types/row.ts';
 import { type Selector, selector } from '../expr/kernels.ts';
+import { gatherIntegers } from '../state/arrays.ts';
 import { type Multiset, openMultiset } from '../state/multiset.ts';
 import { Packed } from '../state/packed.ts';
 import { Panes } from '../state/panes.ts';
+import type { RowKeys } from '../state/row-keys.ts';
 import { openRowSet, type RowSet } from '../state/row-set.ts';
 import { changedVerdicts, JoinKeys, LEFT, mixedVerdicts, RIGHT, verdicts } from './matching.ts';
 import { NOTHING, type Operator, type OperatorContext, type Output } from './operator.ts';
@@ -98,7 +100,7 @@ export class Join implements Operator {
     const [left, right] = this.#sides;
     if (this.#goesByKeys && !this.#emitsPairs) {
       const { rows, pairing } = right.panes.all[0].state;
-      const found = await pairing.haveRows(rows.probe(left.keys.packed));
+      const found = await pairing.haveRows(rows.probe(left.keys.current));
       yield* mixedVerdicts(this.#node, batch, (row) => found[row] === 1);
       return;
     }
@@ -120,7 +122,7 @@ export class Join implements Operator {
     const [left, right] = this.#sides;
     for (const { state } of this.#once || (this.#goesByKeys && !this.#emitsPairs) ? [] : left.panes.all) {
       const { pairCounts } = state;
-      const countSlots = pairCounts?.slots(right.keys.packed);
+      const countSlots = pairCounts?.slots(right.keys.current);
       for await (const matches of this.#matches(RIGHT, batch, state)) {
         if (pairCounts && countSlots) yield* await this.#recount(matches, pairCounts, countSlots);
         yield this.#emitsPairs ? matches.pairs : EMPTY;
@@ -135,20 +137,21 @@ export class Join implements Operator {
   }
 
   /** Hands each shelf its part of the batch whose keys are packed. Those are packed again afterwards. */
-  #shelve(port: number, batch: Batch, put: (shelf: Shelf, keys: Packed, part: Batch) => void): void {
+  #shelve(port: number, batch: Batch, put: (shelf: Shelf, keys: RowKeys, part: Batch) => void): void {
     const { keys, panes } = this.#sides[port];
     const parts = panes.split(batch);
-    for (const [shelf, part] of parts) put(shelf, part === batch ? keys.packed : keys.packed.fill(part), part);
-    if (parts.some(([, part]) => part !== batch)) keys.packed.fill(batch);
+    for (const [shelf, part] of parts) put(shelf, part === batch ? keys.current : keys.current.fill(part), part);
+    if (parts.some(([, part]) => part !== batch)) keys.current.fill(batch);
   }
 
   /** It yields even when no pair passes, so that a long search can be interrupted. */
   async *#matches(port: number, batch: Batch, other: Shelf): AsyncGenerator<Matches> {
-    for await (const { length, rows, stored } of other.pairing.pairs(other.rows.probe(this.#sides[port].keys.packed))) {
-      const own = gather(batch, rows, length);
-      for (let i = 0; i < length; i++) own.weights[i] *= stored.weights[i];
-      const columns = port === LEFT ? [...own.columns, ...stored.columns] : [...stored.columns, ...own.columns];
-      const pairs = { length, columns, weights: own.weights };
+    for await (const { length, rows, stored } of other.pairing.pairs(
+      other.rows.probe(this.#sides[port].keys.current),
+    )) {
+      const own = isInPlace(rows, length) ? batch.columns : batch.columns.map((column) => column.gather(rows, length));
+      const columns = port === LEFT ? [...own, ...stored.columns] : [...stored.columns, ...own];
+      const pairs = { length, columns, weights: pairedWeights(batch.weights, rows, stored) };
       const passed = new Int32Array(this.#conditions ? length : 0);
       const count = this.#conditions?.(pairs, passed) ?? length;
       if (count === length) {
@@ -157,7 +160,7 @@ export class Join implements Operator {
         const kept = passed.subarray(0, count);
         yield {
           pairs: gather(pairs, kept, count),
-          rows: kept.map((i) => rows[i]),
+          rows: gatherIntegers(rows, kept, count),
           storedWeights: gatherWeights(stored.weights, kept, count),
         };
       }
@@ -190,16 +193,28 @@ export class Join implements Operator {
   /** Stores right rows, and revises the left rows of each key that the right side gains or loses. */
   async *#storeWatchingKeys(batch: Batch): AsyncGenerator<Batch> {
     const [left, right] = this.#sides.map(({ panes }) => panes.all[0].state);
-    const { packed } = this.#sides[RIGHT].keys;
-    const slots = right.rows.slots(packed);
+    const { current: keys } = this.#sides[RIGHT].keys;
+    const slots = right.rows.slots(keys);
     const before = await right.pairing.haveRows(slots);
     this.#store(RIGHT, batch);
     const after = await right.pairing.haveRows(slots);
-    const leftSlots = left.rows.slots(packed);
+    const leftSlots = left.rows.slots(keys);
     for (const gains of [false, true]) {
       const flipped = new Set(leftSlots.filter((_, row) => after[row] - before[row] === (gains ? 1 : -1)));
       for await (const { stored } of left.pairing.pairs(Int32Array.from(flipped)))
         yield* changedVerdicts(this.#node, stored, gains);
     }
   }
+}
+
+/** Whether pair `i` is of row `i`, as when every row has one match. */
+function isInPlace(rows: Int32Array, length: number): boolean {
+  for (let i = 0; i < length; i++) if (rows[i] !== i) return false;
+  return true;
+}
+
+function pairedWeights(weights: Float64Array, rows: Int32Array, stored: Batch): Float64Array {
+  const paired = new Float64Array(stored.length);
+  for (let i = 0; i < paired.length; i++) paired[i] = weights[rows[i]] * stored.weights[i];
+  return paired;
 }

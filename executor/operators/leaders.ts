@@ -9,11 +9,12 @@ import { type Batch, gather, split } from '../../types/batch.ts';
 import { ByteWriter, compareBytes } from '../../types/bytes.ts';
 import { ValueColumn } from '../../types/column.ts';
 import { forEach } from '../../types/deferred.ts';
-import { ascending, keyWriter } from '../../types/key.ts';
+import { keyWriter } from '../../types/key.ts';
 import { RowCollector, type RowWriter } from '../../types/row.ts';
 import { withRoom } from '../state/arrays.ts';
 import { type Multiset, openMultiset } from '../state/multiset.ts';
 import { Packed } from '../state/packed.ts';
+import { type RowKeys, rowKeys } from '../state/row-keys.ts';
 import { compareRows, rowStart, sortedRowWriter } from '../state/sorted-row.ts';
 import type { Operator, OperatorContext } from './operator.ts';
 
@@ -45,7 +46,7 @@ export class Leaders implements Operator {
   readonly #limit: number;
   readonly #isNumbered: boolean;
   readonly #batchRows: number;
-  readonly #partitions: Packed;
+  readonly #partitions: RowKeys;
   readonly #sortKeys: Packed;
   readonly #writeSorted: RowWriter;
   readonly #kept: Multiset;
@@ -61,7 +62,7 @@ export class Leaders implements Operator {
     this.#limit = node.limit ?? Infinity;
     this.#isNumbered = node.leaders === 'numbered';
     this.#batchRows = context.batchRows;
-    this.#partitions = new Packed(keyWriter(types, ascending(node.partition)));
+    this.#partitions = rowKeys(types, node.partition);
     this.#sortKeys = new Packed(keyWriter(types, node.order));
     this.#writeSorted = sortedRowWriter(types, node.order);
     this.#kept = openMultiset(context.state(node), ROWS);

@@ -4,8 +4,7 @@ import { typesOf } from '../../catalog/definition.ts';
 import type { NodeOf, StreamNode } from '../../planner/stream-plan.ts';
 import { type Batch, negated, select } from '../../types/batch.ts';
 import { NULL, nullColumn, ValueColumn } from '../../types/column.ts';
-import { ascending, keyWriter } from '../../types/key.ts';
-import { Packed } from '../state/packed.ts';
+import { type RowKeys, rowKeys } from '../state/row-keys.ts';
 
 export const LEFT = 0;
 export const RIGHT = 1;
@@ -13,13 +12,17 @@ export const RIGHT = 1;
 type JoinNode = NodeOf<'join' | 'threshold' | 'asof'>;
 
 export class JoinKeys {
-  readonly packed: Packed;
+  /** Those of the batch at hand. */
+  readonly current: RowKeys;
   /** A NULL in one of these matches nothing. */
   readonly #strict: readonly number[];
 
   /** `compared` are further columns that match nothing when they are NULL. */
   constructor(node: JoinNode, side: 'left' | 'right', input: StreamNode, compared: readonly number[] = []) {
-    this.packed = new Packed(keyWriter(typesOf(input), ascending(node.keys.map((key) => key[side]))));
+    this.current = rowKeys(
+      typesOf(input),
+      node.keys.map((key) => key[side]),
+    );
     this.#strict = [...node.keys.filter((key) => !key.matchesNull).map((key) => key[side]), ...compared];
   }
 
@@ -28,7 +31,7 @@ export class JoinKeys {
     const nullable = this.#strict.map((column) => batch.columns[column].tags).filter((tags) => tags.includes(NULL));
     const canMatch = (row: number): boolean => nullable.every((tags) => tags[row] !== NULL);
     const keyed = nullable.length === 0 ? batch : select(batch, canMatch);
-    this.packed.fill(keyed);
+    this.current.fill(keyed);
     return { keyed, unmatchable: keyed === batch ? undefined : select(batch, (row) => !canMatch(row)) };
   }
 }

@@ -9,14 +9,15 @@ import type { NodeOf } from '../../planner/stream-plan.ts';
 import { type Batch, select } from '../../types/batch.ts';
 import type { ValueColumn } from '../../types/column.ts';
 import { SqlError, SqlState } from '../../types/errors.ts';
-import { ascending, keyWriter } from '../../types/key.ts';
+import { ascending } from '../../types/key.ts';
 import { RowCollector, type RowWriter, rowWriter } from '../../types/row.ts';
 import { Dataflow } from '../dataflow.ts';
+import { Changes } from '../state/changes.ts';
 import type { Member } from '../state/members.ts';
 import { type Multiset, openMultiset } from '../state/multiset.ts';
 import { Packed } from '../state/packed.ts';
+import { type RowKeys, rowKeys } from '../state/row-keys.ts';
 import { compareRows, rowStart, sortedRowWriter } from '../state/sorted-row.ts';
-import { Changes } from './changes.ts';
 import { type Operator, type OperatorContext, type Output, silently } from './operator.ts';
 
 const CANDIDATES = 0;
@@ -40,7 +41,7 @@ export class Recursive implements Operator {
   readonly #writeRow: RowWriter;
   readonly #decoded: RowCollector;
   /** Keyed by all but the round. */
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #members: Packed;
   /** Each way in which each row has been made, earliest round first. */
   readonly #candidates: Multiset;
@@ -57,7 +58,7 @@ export class Recursive implements Operator {
     this.#body = new Dataflow(node.body, { ...context, once: false }, (batch) => this.#schedule(batch));
     this.#writeRow = rowWriter(types);
     this.#decoded = new RowCollector(types);
-    this.#keys = new Packed(keyWriter(types, ascending([...types.keys()].slice(1))));
+    this.#keys = rowKeys(types, [...types.keys()].slice(1));
     this.#members = new Packed(sortedRowWriter(types, ascending([0])));
     this.#candidates = openMultiset(context.state(node), CANDIDATES);
     this.#chosen = openMultiset(context.state(node), CHOSEN);

@@ -48,7 +48,7 @@ export class Threshold implements Operator {
   async *push(port: number, batch: Batch): AsyncGenerator<Batch> {
     const { once } = this.#context;
     const { keyed, unmatchable } = this.#keys[port].split(batch);
-    const keys = this.#keys[port].packed;
+    const keys = this.#keys[port].current;
     const members = this.#members[port].fill(keyed);
     const slots = this.#right.slots(keys);
     const thresholds = port === RIGHT && once ? new Map<number, Buffer>() : await this.#thresholds(slots);

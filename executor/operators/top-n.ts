@@ -8,12 +8,12 @@ import { isTrimmed } from '../../planner/keeping.ts';
 import type { NodeOf } from '../../planner/stream-plan.ts';
 import type { Batch } from '../../types/batch.ts';
 import { forEach, type Soon } from '../../types/deferred.ts';
-import { ascending, keyWriter } from '../../types/key.ts';
 import { RowCollector } from '../../types/row.ts';
 import { NumberSet, withRoom } from '../state/arrays.ts';
 import type { Member } from '../state/members.ts';
 import { type Multiset, openMultiset } from '../state/multiset.ts';
 import { Packed } from '../state/packed.ts';
+import { type RowKeys, rowKeys } from '../state/row-keys.ts';
 import { compareRows, haveSameKey, rowStart, sortedRowWriter } from '../state/sorted-row.ts';
 import { type Operator, type OperatorContext, type Output, silently } from './operator.ts';
 
@@ -23,7 +23,7 @@ const EMITTED = 1;
 export class TopN implements Operator {
   readonly #node: NodeOf<'topN'>;
   readonly #context: OperatorContext;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #members: Packed;
   readonly #rows: Multiset;
   readonly #emitted: Multiset | undefined;
@@ -36,7 +36,7 @@ export class TopN implements Operator {
     const types = typesOf(node);
     this.#node = node;
     this.#context = context;
-    this.#keys = new Packed(keyWriter(types, ascending(node.partition)));
+    this.#keys = rowKeys(types, node.partition);
     this.#members = new Packed(sortedRowWriter(types, node.order));
     this.#rows = openMultiset(context.state(node), ROWS);
     this.#emitted = context.once ? undefined : openMultiset(context.state(node), EMITTED);

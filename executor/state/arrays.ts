@@ -10,6 +10,13 @@ export function withRoom<T extends Numbers>(array: T, length: number): T {
   return longer;
 }
 
+/** The numbers at the first `count` of `indexes`. */
+export function gatherIntegers(numbers: Int32Array, indexes: Int32Array, count: number): Int32Array {
+  const gathered = new Int32Array(count);
+  for (let i = 0; i < count; i++) gathered[i] = numbers[indexes[i]];
+  return gathered;
+}
+
 /** Slots or nodes, each at most once, in the order in which they were added. */
 export class NumberSet {
   size = 0;

@@ -8,7 +8,7 @@ import { ByteReader, prefixEnd } from '../../types/bytes.ts';
 import { overlapped, type Soon } from '../../types/deferred.ts';
 import { NumberSet, withRoom } from './arrays.ts';
 import { KeyIndex } from './key-index.ts';
-import type { Packed } from './packed.ts';
+import type { RowKeys } from './row-keys.ts';
 import type { Backing, StateCache } from './state.ts';
 
 /** Something that is kept by slot. */
@@ -54,9 +54,9 @@ export class GroupTable implements StateCache {
   }
 
   /** Reads the keys that are not in memory. */
-  async slots(keys: Packed): Promise<Int32Array> {
+  async slots(keys: RowKeys): Promise<Int32Array> {
     const known = this.#keys.count;
-    const slots = this.#keys.slots(keys);
+    const slots = keys.byRow(this.#keys.slots(keys.packed));
     const { count } = this.#keys;
     if (count === known) return slots;
     this.rows = withRoom(this.rows, count);

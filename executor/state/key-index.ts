@@ -1,9 +1,13 @@
 /** A hash table that numbers keys in the order in which it first sees them. That number is the key's slot. */
 
-import { ByteWriter, viewOf } from '../../types/bytes.ts';
+import { ByteWriter, prefetched, viewOf } from '../../types/bytes.ts';
 import { hashBytes, KEY_GROUPS, keyGroupOf } from '../../types/hash.ts';
 import { withRoom } from './arrays.ts';
 import type { Keys } from './packed.ts';
+
+const PREFETCH_KEYS = 128;
+/** A table with fewer stays in the processor's cache. */
+const MAX_CACHED_KEYS = 8192;
 
 export class KeyIndex {
   count = 0;
@@ -25,7 +29,10 @@ export class KeyIndex {
   slots({ bytes, offsets, length, hashes }: Keys): Int32Array {
     const slots = new Int32Array(length);
     const view = viewOf(bytes);
-    for (let i = 0; i < length; i++) slots[i] = this.#slot(hashes[i], bytes, view, offsets[i], offsets[i + 1]);
+    for (let i = 0; i < length; i++) {
+      if (i % PREFETCH_KEYS === 0) this.#prefetch(hashes, i, length);
+      slots[i] = this.#slot(hashes[i], bytes, view, offsets[i], offsets[i + 1]);
+    }
     return slots;
   }
 
@@ -41,8 +48,10 @@ export class KeyIndex {
   probe({ bytes, offsets, length, hashes }: Keys): Int32Array {
     const slots = new Int32Array(length);
     const view = viewOf(bytes);
-    for (let i = 0; i < length; i++)
+    for (let i = 0; i < length; i++) {
+      if (i % PREFETCH_KEYS === 0) this.#prefetch(hashes, i, length);
       slots[i] = this.#cells[this.#cell(hashes[i], view, offsets[i], offsets[i + 1]) + 1] - 1;
+    }
     return slots;
   }
 
@@ -89,6 +98,21 @@ export class KeyIndex {
     const ordered = new Int32Array(slots.length);
     for (const slot of slots) ordered[starts[keyGroupOf(this.#hashes[slot])]++] = slot;
     return ordered;
+  }
+
+  /** Fetches the cells of the next keys, and then the keys that those point to. */
+  #prefetch(hashes: Int32Array, from: number, length: number): void {
+    if (this.count < MAX_CACHED_KEYS) return;
+    const [cells, offsets, keys] = [this.#cells, this.#offsets, this.#keys.bytes];
+    const mask = cells.length - 1;
+    const to = Math.min(from + PREFETCH_KEYS, length);
+    let sum = 0;
+    for (let i = from; i < to; i++) sum ^= cells[(hashes[i] << 1) & mask];
+    for (let i = from; i < to; i++) {
+      const cell = (hashes[i] << 1) & mask;
+      if (cells[cell] === hashes[i] && cells[cell + 1] > 0) sum ^= keys[offsets[cells[cell + 1] - 1]];
+    }
+    prefetched(sum);
   }
 
   #slot(hash: number, bytes: Buffer, view: DataView, start: number, end: number): number {

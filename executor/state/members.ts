@@ -4,6 +4,7 @@ import type { Cursor } from '../../storage/lsm/cursor.ts';
 import { compareBytes, NO_BYTES } from '../../types/bytes.ts';
 import { forEach, type Soon } from '../../types/deferred.ts';
 import { AFTER, type Forest, NONE, type Side } from './forest.ts';
+import { compareRows } from './sorted-row.ts';
 
 export interface Member {
   readonly bytes: Buffer;
@@ -94,6 +95,42 @@ export class Members implements Member {
   #resume(found: boolean): Soon<boolean> {
     this.#isStoredSpent = false;
     if (!found) this.#stored = undefined;
+    return this.next();
+  }
+}
+
+/** An ascending walk, as it would be after some changes, which are in order too. */
+export class Merged {
+  current: Member = { bytes: NO_BYTES, start: 0, end: 0, weight: 0 };
+  readonly #changes: readonly Member[];
+  #nextChange = 0;
+  #members: Members | undefined;
+  #isMemberSpent = true;
+
+  constructor(members: Members, changes: readonly Member[]) {
+    this.#members = members;
+    this.#changes = changes;
+  }
+
+  next(): Soon<boolean> {
+    do {
+      const moved = this.#isMemberSpent ? this.#members?.next() : true;
+      if (moved instanceof Promise) return moved.then((found) => this.#resume(found));
+      if (!moved) this.#members = undefined;
+      const [member, change] = [this.#members, this.#changes.at(this.#nextChange)];
+      const order = member && change ? compareRows(member, change) : member ? -1 : 1;
+      this.#isMemberSpent = order <= 0;
+      if (order >= 0) this.#nextChange++;
+      const taken = order < 0 ? member?.current() : change;
+      if (!taken) return false;
+      this.current = member && order === 0 ? { ...taken, weight: taken.weight + member.weight } : taken;
+    } while (this.current.weight === 0);
+    return true;
+  }
+
+  #resume(found: boolean): Soon<boolean> {
+    this.#isMemberSpent = false;
+    if (!found) this.#members = undefined;
     return this.next();
   }
 }

@@ -13,6 +13,7 @@ import { AFTER, BEFORE, Forest, type Side } from './forest.ts';
 import { type Member, Members } from './members.ts';
 import type { Packed } from './packed.ts';
 import { Residency } from './residency.ts';
+import type { RowKeys } from './row-keys.ts';
 import type { Backing, SlotLife, StateCache, StateSpace } from './state.ts';
 
 /** An entry's header and a short key. */
@@ -45,15 +46,15 @@ export class Multiset implements StateCache {
     return this.#keys.index.bytes + this.#forest.bytes + this.#weights.byteLength * 2;
   }
 
-  slots(keys: Packed): Int32Array {
+  slots(keys: RowKeys): Int32Array {
     const slots = this.#keys.slots(keys);
     this.#forest.reserve(this.#keys.index.count);
     return slots;
   }
 
   /** As `slots`, but a key that is known to have no members may get -1, and so take no memory. */
-  probe(keys: Packed): Int32Array {
-    return this.#keys.isComplete ? this.#keys.index.probe(keys) : this.slots(keys);
+  probe(keys: RowKeys): Int32Array {
+    return this.#keys.isComplete ? keys.byRow(this.#keys.index.probe(keys.packed)) : this.slots(keys);
   }
 
   /** Walks are cheaper afterwards. */

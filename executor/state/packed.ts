@@ -37,14 +37,15 @@ export class Packed {
     return hashes;
   }
 
-  fill({ columns, length }: Batch): this {
+  /** With `rows`, it takes the first `length` of those. */
+  fill({ columns, length }: Pick<Batch, 'columns' | 'length'>, rows?: Int32Array): this {
     const out = this.#out;
     const write = this.#write;
     const offsets = withRoom(this.offsets, length + 1);
     out.length = 0;
-    for (let row = 0; row < length; row++) {
-      write(columns, row, out);
-      offsets[row + 1] = out.length;
+    for (let i = 0; i < length; i++) {
+      write(columns, rows ? rows[i] : i, out);
+      offsets[i + 1] = out.length;
     }
     this.offsets = offsets;
     this.length = length;

@@ -5,6 +5,7 @@
  */
 
 import { type Batch, gather } from '../../types/batch.ts';
+import { type Column, PLAIN, type ValueColumn } from '../../types/column.ts';
 import { BEGINNING, END, timeAt } from '../../types/event-time.ts';
 import type { StateSpace, Stretch } from './state.ts';
 
@@ -51,6 +52,8 @@ export class Panes<T> {
     if (!this.#expiring) return [[this.all[0].state, batch]];
     const column = batch.columns[this.#expiring.column];
     const floor = this.#expiring.horizon.from;
+    const only = batch.length > 0 && this.all.find(({ to }) => timeAt(column, 0) < to);
+    if (only && areWithin(column, batch.length, Math.max(floor, only.from), only.to)) return [[only.state, batch]];
     const parts = new Map<Pane<T>, { rows: Int32Array; count: number }>();
     let pane: Pane<T> | undefined;
     let part: { rows: Int32Array; count: number } = { rows: new Int32Array(0), count: 0 };
@@ -95,4 +98,11 @@ export class Panes<T> {
     this.all = this.all.toSpliced(index, 0, pane);
     return pane;
   }
+}
+
+function areWithin(column: Column, length: number, from: number, to: number): boolean {
+  const { tags, numbers } = column as ValueColumn;
+  for (let row = 0; row < length; row++)
+    if (tags[row] !== PLAIN || numbers[row] < from || numbers[row] >= to) return false;
+  return true;
 }

@@ -5,6 +5,7 @@ import type { RowWriter } from '../../types/row.ts';
 import type { Member } from './members.ts';
 import { Multiset } from './multiset.ts';
 import { Packed } from './packed.ts';
+import type { RowKeys } from './row-keys.ts';
 
 export interface PendingKeys {
   /** One of the changes of each key, to make that key from. */
@@ -14,14 +15,14 @@ export interface PendingKeys {
 }
 
 export class Pending {
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #members: Packed;
   #set = new Multiset(undefined, Infinity);
   #samples: Batch[] = [];
   #keyCount = 0;
 
-  constructor(writeKey: RowWriter, writeMember: RowWriter) {
-    this.#keys = new Packed(writeKey);
+  constructor(keys: RowKeys, writeMember: RowWriter) {
+    this.#keys = keys;
     this.#members = new Packed(writeMember);
   }
 

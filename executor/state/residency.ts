@@ -8,7 +8,7 @@ import { prefixEnd } from '../../types/bytes.ts';
 import { forEach, overlapped, type Soon } from '../../types/deferred.ts';
 import { withRoom } from './arrays.ts';
 import { KeyIndex } from './key-index.ts';
-import type { Packed } from './packed.ts';
+import type { RowKeys } from './row-keys.ts';
 import type { Backing } from './state.ts';
 
 const UNREAD = 0;
@@ -40,14 +40,14 @@ export class Residency {
     this.isComplete = this.#backing?.tree().isEmpty ?? true;
   }
 
-  slots(keys: Packed): Int32Array {
-    const slots = this.index.slots(keys);
+  slots(keys: RowKeys): Int32Array {
+    const slots = keys.byRow(this.index.slots(keys.packed));
     if (!this.isComplete) this.#status = withRoom(this.#status, this.index.count);
     return slots;
   }
 
-  slot(keys: Packed, i: number): number {
-    const slot = this.index.slot(keys, i);
+  slot(keys: RowKeys, row: number): number {
+    const slot = this.index.slot(keys.packed, keys.placeOf(row));
     if (!this.isComplete) this.#status = withRoom(this.#status, this.index.count);
     return slot;
   }

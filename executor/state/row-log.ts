@@ -13,8 +13,8 @@ import { NO_BYTES } from '../../types/bytes.ts';
 import type { Soon } from '../../types/deferred.ts';
 import type { RowWriter } from '../../types/row.ts';
 import { withRoom } from './arrays.ts';
-import type { Packed } from './packed.ts';
 import { Residency } from './residency.ts';
+import type { RowKeys } from './row-keys.ts';
 import type { RowSet, RowWalk } from './row-set.ts';
 import type { Backing, StateCache } from './state.ts';
 
@@ -67,14 +67,14 @@ export class RowLog implements RowSet, StateCache {
     return this.#keys.index.bytes + this.#pageBytes + this.#nodes.byteLength + this.#heads.byteLength;
   }
 
-  slots(keys: Packed): Int32Array {
+  slots(keys: RowKeys): Int32Array {
     const slots = this.#keys.slots(keys);
     this.#heads = withRoom(this.#heads, this.#keys.index.count);
     return slots;
   }
 
-  probe(keys: Packed): Int32Array {
-    return this.#keys.isComplete ? this.#keys.index.probe(keys) : this.slots(keys);
+  probe(keys: RowKeys): Int32Array {
+    return this.#keys.isComplete ? keys.byRow(this.#keys.index.probe(keys.packed)) : this.slots(keys);
   }
 
   load(slots: Int32Array): Soon<void> {

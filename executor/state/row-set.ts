@@ -6,6 +6,7 @@ import { type RowWriter, rowWriter } from '../../types/row.ts';
 import type { SqlType } from '../../types/type.ts';
 import { openMultiset } from './multiset.ts';
 import { Packed } from './packed.ts';
+import type { RowKeys } from './row-keys.ts';
 import { RowLog } from './row-log.ts';
 import type { StateSpace } from './state.ts';
 
@@ -20,9 +21,9 @@ export interface RowWalk {
 }
 
 export interface RowSet {
-  slots(keys: Packed): Int32Array;
+  slots(keys: RowKeys): Int32Array;
   /** As `slots`, but a key that is known to have no rows may get -1, which only `load` takes. */
-  probe(keys: Packed): Int32Array;
+  probe(keys: RowKeys): Int32Array;
   /** Walks are cheaper afterwards. */
   load(slots: Int32Array): Soon<void>;
   add(slots: Int32Array, batch: Batch): void;

@@ -8,12 +8,14 @@ import { EntryWriter } from '../../storage/lsm/entry.ts';
 import { Run } from '../../storage/lsm/run.ts';
 import type { Batch } from '../../types/batch.ts';
 import { ByteWriter } from '../../types/bytes.ts';
+import { ValueColumn } from '../../types/column.ts';
 import { forEach, overlapped, type Soon } from '../../types/deferred.ts';
-import type { KeyWriter } from '../../types/key.ts';
+import { ascending, keyWriter } from '../../types/key.ts';
+import type { SqlType } from '../../types/type.ts';
 import { NumberSet, withRoom } from './arrays.ts';
 import { KeyIndex } from './key-index.ts';
-import { Packed } from './packed.ts';
 import { Residency, type StoredEntry } from './residency.ts';
+import { RowKeys } from './row-keys.ts';
 import type { Backing, StateCache } from './state.ts';
 
 /** A member is the slot of its key, and then its value. */
@@ -30,7 +32,8 @@ interface Groups {
 export class Tally implements StateCache {
   readonly #backing: Backing | undefined;
   readonly #keys: Residency;
-  readonly #packed: Packed;
+  readonly #onlyGrows: boolean;
+  readonly #memberKeys: RowKeys;
   #members = new KeyIndex();
   #dirty = new NumberSet();
   /** By member. */
@@ -43,12 +46,15 @@ export class Tally implements StateCache {
   #rows = new Int32Array(0);
   #slots = new Int32Array(0);
 
-  constructor(backing: Backing | undefined, residentEntries: number, writeValue: KeyWriter) {
+  /** A value has columns of `types`. If none is ever taken back, each is counted only the first time. */
+  constructor(backing: Backing | undefined, residentEntries: number, types: readonly SqlType[], onlyGrows: boolean) {
+    const writeValue = keyWriter(types, ascending([...types.keys()]));
     this.#backing = backing;
     this.#keys = new Residency(backing, residentEntries);
-    this.#packed = new Packed((columns, i, out) => {
+    this.#onlyGrows = onlyGrows;
+    this.#memberKeys = new RowKeys([...types.keys(), types.length], (columns, i, out) => {
       out.int32(this.#slots[i]);
-      writeValue(columns, this.#rows[i], out);
+      writeValue(columns, i, out);
     });
   }
 
@@ -66,15 +72,16 @@ export class Tally implements StateCache {
   }
 
   /**
-   * Adds each row's value to its key, by its weight.
+   * Adds each row of `batch`, which is a value, to its key, by its weight.
    * Sets `turns` to 1 where a value has come that the key did not have, to -1 where the last has gone, and otherwise to 0.
    */
-  async add(keys: Packed, groups: Groups, batch: Batch, turns: Float64Array): Promise<void> {
+  async add(keys: RowKeys, groups: Groups, batch: Batch, turns: Float64Array): Promise<void> {
     const length = this.#choose(keys, groups, batch);
     const loading = this.#keys.load(this.#slots.subarray(0, length), (slot, entries) => this.#admit(slot, entries));
     if (loading) await loading;
     const known = this.#members.count;
-    const members = this.#members.slots(this.#packed.fill({ ...batch, length }));
+    const memberKeys = this.#memberKeys.fill(this.#chosen(batch, length));
+    const members = memberKeys.byRow(this.#members.slots(memberKeys.packed));
     this.#reserve();
     const reading = this.#keys.isComplete
       ? undefined
@@ -109,7 +116,7 @@ export class Tally implements StateCache {
   }
 
   /** Returns how many rows have a weight. */
-  #choose(keys: Packed, groups: Groups, { length, weights }: Batch): number {
+  #choose(keys: RowKeys, groups: Groups, { length, weights }: Batch): number {
     if (groups.generation !== this.#generation) this.#slotsOfGroups = new Int32Array(0);
     this.#generation = groups.generation;
     this.#rows = withRoom(this.#rows, length);
@@ -127,6 +134,16 @@ export class Tally implements StateCache {
     return count;
   }
 
+  /** The values of the rows that have a weight, and then their slots. */
+  #chosen(batch: Batch, length: number): Batch {
+    const slots = new ValueColumn(length);
+    slots.numbers.set(this.#slots.subarray(0, length));
+    const values = batch.columns.map((column) =>
+      length === batch.length ? column : column.gather(this.#rows, length),
+    );
+    return { length, columns: [...values, slots], weights: batch.weights };
+  }
+
   #count(members: Int32Array, weights: Float64Array, turns: Float64Array): void {
     const [rows, counts, changes] = [this.#rows, this.#counts, this.#changes];
     const dirty = this.#backing && this.#dirty;
@@ -134,6 +151,7 @@ export class Tally implements StateCache {
       const member = members[i];
       const weight = weights[rows[i]];
       const before = counts[member];
+      if (before !== 0 && this.#onlyGrows) continue;
       counts[member] = before + weight;
       changes[member] += weight;
       dirty?.add(member);

@@ -8,6 +8,7 @@ import { type Builtin, type Call, type CallContext, contextual, scalar } from '.
 import { format } from './format.ts';
 import { quoteIdentifier, quoteLiteral } from './quote.ts';
 import { concatenate } from './size.ts';
+import { concatenating } from './utf8.ts';
 
 type Texts = readonly (string | null)[];
 
@@ -53,7 +54,7 @@ const formatValues = ofOutputForms(([template, ...texts]) => (template === null 
 const VARIADIC = { variadic: true, takesNulls: true };
 
 export const concatFunctions: readonly Builtin[] = [
-  scalar('||', ['text', 'text'], 'text', concatenate),
+  scalar('||', ['text', 'text'], 'text', concatenate, { onBytes: concatenating }),
   contextual('||', ['text', 'anynonarray'], 'text', concatenateCasts),
   contextual('||', ['anynonarray', 'text'], 'text', concatenateCasts),
   contextual('concat', ['any'], 'text', concat, VARIADIC),

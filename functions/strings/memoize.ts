@@ -11,7 +11,7 @@ export function memoize<T extends object | string>(
 ): (key: string) => T {
   const results = new Map<string, T>();
   let keyUnits = 0;
-  return (key) => {
+  function remembered(key: string): T {
     const known = results.get(key);
     if (known !== undefined) return known;
     const result = compute(key);
@@ -23,5 +23,11 @@ export function memoize<T extends object | string>(
     }
     results.set(key, result);
     return result;
+  }
+  let lastKey: string | undefined;
+  let last: T;
+  return (key) => {
+    if (key !== lastKey) [last, lastKey] = [remembered(key), key];
+    return last;
   };
 }

@@ -2,7 +2,8 @@
 
 import { listOf } from '../../types/datum.ts';
 import { SqlError, SqlState } from '../../types/errors.ts';
-import { type Builtin, scalar, type TypePattern } from '../definition.ts';
+import { type Builtin, type OnBytes, scalar, type TypePattern } from '../definition.ts';
+import { Slice, search } from './utf8.ts';
 
 /** A negative `field` counts from the end. */
 function splitPart(text: string, delimiter: string, field: number): string {
@@ -19,6 +20,22 @@ function splitPart(text: string, delimiter: string, field: number): string {
   return end < 0 ? text.slice(start) : text.slice(start, end);
 }
 
+const splitPartOnBytes: OnBytes = () => {
+  const result = new Slice();
+  return (bytes: Buffer, start: number, end: number, delimiter: Buffer, from: number, to: number, field: number) => {
+    if (field <= 0 || from === to) {
+      const part = Buffer.from(
+        splitPart(bytes.toString('utf8', start, end), delimiter.toString('utf8', from, to), field),
+      );
+      return result.of(part, 0, part.length);
+    }
+    let at = start;
+    for (let left = field - 1; left > 0 && at < end; left--)
+      at = Math.min(end, search(bytes, at, end, delimiter, from, to) + to - from);
+    return result.of(bytes, at, search(bytes, at, end, delimiter, from, to));
+  };
+};
+
 /** A NULL delimiter splits between characters, and an empty one nowhere. */
 function fields(text: string | null, delimiter: string | null, nullText: string | null = null): (string | null)[] {
   if (text === null || text === '') return [];
@@ -34,7 +51,7 @@ const SIGNATURES: readonly (readonly TypePattern[])[] = [
 ];
 
 export const splitFunctions: readonly Builtin[] = [
-  scalar('split_part', ['text', 'text', 'int4'], 'text', splitPart),
+  scalar('split_part', ['text', 'text', 'int4'], 'text', splitPart, { onBytes: splitPartOnBytes }),
   ...SIGNATURES.flatMap((params): Builtin[] => [
     scalar('string_to_array', params, 'text[]', fieldArray, { takesNulls: true, total: true }),
     {

@@ -4,7 +4,7 @@ import type { Int64 } from '../../types/datum.ts';
 import { SqlError, SqlState } from '../../types/errors.ts';
 import { checkInt4 } from '../../types/integer.ts';
 import { withoutPadding } from '../../types/text.ts';
-import { type Builtin, scalar } from '../definition.ts';
+import { type Builtin, type OnBytes, scalar } from '../definition.ts';
 import {
   advance,
   characterCount,
@@ -17,6 +17,7 @@ import {
   widthBefore,
 } from './characters.ts';
 import { checkResultSize, concatenate } from './size.ts';
+import * as utf8 from './utf8.ts';
 
 const TOTAL = { total: true };
 
@@ -42,6 +43,15 @@ function substring(text: string, start: number, length = Infinity): string {
   return taken >= text.length ? text.slice(from) : text.slice(from, advance(text, from, taken));
 }
 
+const substringOnBytes: OnBytes = () => {
+  const result = new utf8.Slice();
+  return (bytes: Buffer, start: number, end: number, first: number, length = Infinity) => {
+    const [skipped, taken] = substringRange(first, length);
+    const from = utf8.skipCharacters(bytes, start, end, skipped);
+    return result.of(bytes, from, utf8.skipCharacters(bytes, from, end, taken));
+  };
+};
+
 function overlay(text: string, insert: string, start: number, length = characterCount(insert)): string {
   const [kept, resume] = overlayRange(start, length);
   return concatenate(left(text, kept) + insert, substring(text, resume));
@@ -55,6 +65,14 @@ function position(text: string, sought: string): number {
 function left(text: string, count: number): string {
   return text.slice(0, count < 0 ? Math.max(retreat(text, -count), 0) : advance(text, 0, count));
 }
+
+const leftOnBytes: OnBytes = () => {
+  const result = new utf8.Slice();
+  return (bytes: Buffer, start: number, end: number, count: number) => {
+    const kept = count < 0 ? utf8.countCharacters(bytes, start, end) + count : count;
+    return result.of(bytes, start, utf8.skipCharacters(bytes, start, end, kept));
+  };
+};
 
 function right(text: string, count: number): string {
   return text.slice(count < 0 ? advance(text, 0, -count) : Math.max(retreat(text, count), 0));
@@ -135,26 +153,31 @@ const byteCount = (text: string): number => Buffer.byteLength(text);
 
 export const textFunctions: readonly Builtin[] = [
   ...['length', 'char_length', 'character_length'].flatMap((name) => [
-    scalar(name, ['text'], 'int4', characterCount, TOTAL),
+    scalar(name, ['text'], 'int4', characterCount, { ...TOTAL, onBytes: () => utf8.countCharacters }),
     scalar(name, ['bpchar'], 'int4', (text: string) => characterCount(withoutPadding(text)), TOTAL),
   ]),
   scalar('octet_length', ['text'], 'int4', byteCount, TOTAL),
   scalar('octet_length', ['bpchar'], 'int4', byteCount, TOTAL),
   scalar('bit_length', ['text'], 'int4', (text: string) => 8 * byteCount(text), TOTAL),
-  scalar('lower', ['text'], 'text', lower, TOTAL),
-  scalar('upper', ['text'], 'text', upper, TOTAL),
+  scalar('lower', ['text'], 'text', lower, { ...TOTAL, onBytes: utf8.changingCase('A') }),
+  scalar('upper', ['text'], 'text', upper, { ...TOTAL, onBytes: utf8.changingCase('a') }),
   scalar('initcap', ['text'], 'text', initcap, TOTAL),
   ...['substring', 'substr'].flatMap((name) => [
-    scalar(name, ['text', 'int4'], 'text', substring, TOTAL),
-    scalar(name, ['text', 'int4', 'int4'], 'text', substring),
+    scalar(name, ['text', 'int4'], 'text', substring, { ...TOTAL, onBytes: substringOnBytes }),
+    scalar(name, ['text', 'int4', 'int4'], 'text', substring, { onBytes: substringOnBytes }),
   ]),
   scalar('overlay', ['text', 'text', 'int4'], 'text', overlay),
   scalar('overlay', ['text', 'text', 'int4', 'int4'], 'text', overlay),
-  ...['position', 'strpos'].map((name) => scalar(name, ['text', 'text'], 'int4', position, TOTAL)),
-  ...['starts_with', '^@'].map((name) =>
-    scalar(name, ['text', 'text'], 'bool', (text: string, prefix: string) => text.startsWith(prefix), TOTAL),
+  ...['position', 'strpos'].map((name) =>
+    scalar(name, ['text', 'text'], 'int4', position, { ...TOTAL, onBytes: () => utf8.position }),
   ),
-  scalar('left', ['text', 'int4'], 'text', left, TOTAL),
+  ...['starts_with', '^@'].map((name) =>
+    scalar(name, ['text', 'text'], 'bool', (text: string, prefix: string) => text.startsWith(prefix), {
+      ...TOTAL,
+      onBytes: () => utf8.startsWith,
+    }),
+  ),
+  scalar('left', ['text', 'int4'], 'text', left, { ...TOTAL, onBytes: leftOnBytes }),
   scalar('right', ['text', 'int4'], 'text', right, TOTAL),
   ...Object.entries(TRIMS).flatMap(([name, trim]) => [
     scalar(name, ['text'], 'text', trim, TOTAL),
@@ -165,7 +188,7 @@ export const textFunctions: readonly Builtin[] = [
     scalar(name, ['text', 'int4', 'text'], 'text', pad),
   ]),
   scalar('repeat', ['text', 'int4'], 'text', repeat),
-  scalar('replace', ['text', 'text', 'text'], 'text', replace),
+  scalar('replace', ['text', 'text', 'text'], 'text', replace, { onBytes: utf8.replacing }),
   scalar('reverse', ['text'], 'text', (text: string) => [...text].reverse().join(''), TOTAL),
   scalar('translate', ['text', 'text', 'text'], 'text', translate, TOTAL),
   scalar('ascii', ['text'], 'int4', (text: string) => (text === '' ? 0 : codePointAt(text, 0)), TOTAL),

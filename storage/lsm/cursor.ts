@@ -1,6 +1,6 @@
 /** Reads a range of a table in key order, each key once, by merging its runs and layers. */
 
-import { compareBytes, NO_BYTES } from '../../types/bytes.ts';
+import { compareViews, NO_BYTES } from '../../types/bytes.ts';
 import type { Soon } from '../../types/deferred.ts';
 import { ADD, DELETE, ENTRY_HEADER_BYTES, kindAt, weightAt } from './entry.ts';
 import type { Lane } from './lane.ts';
@@ -67,15 +67,18 @@ export class Cursor {
     return this.bytes.subarray(this.keyStart, this.keyEnd);
   }
 
-  /** Neighbours in key order tend to lie in one lane. If it is still ahead of the others, it need not enter the heap. */
+  /** Neighbours in key order tend to lie in one lane. If it is still first, it need not enter the heap. */
   #advanceAlone(): Lane | Promise<void> | undefined {
     const lane = this.#spent[0];
     const moved = lane.advance();
-    this.#isAhead = moved === true && (this.#heap.length === 0 || compareKeys(lane, this.#heap[0]) * this.#sign < 0);
-    if (this.#isAhead) return lane;
-    this.#spent.pop();
-    if (moved === true) this.#push(lane);
-    return typeof moved === 'boolean' ? undefined : moved.then((found) => (found ? this.#push(lane) : undefined));
+    if (moved !== true) {
+      this.#spent.pop();
+      return moved === false ? undefined : moved.then((found) => (found ? this.#push(lane) : undefined));
+    }
+    const order = this.#heap.length === 0 ? -1 : compareKeys(lane, this.#heap[0]) * this.#sign;
+    this.#isAhead = order < 0;
+    if ((order || lane.age - this.#heap[0].age) > 0) this.#spent[0] = this.#replaceTop(lane);
+    return this.#spent[0];
   }
 
   #advanceSpent(): Promise<void>[] | undefined {
@@ -104,22 +107,29 @@ export class Cursor {
   }
 
   #pop(): Lane {
+    const last = this.#heap.pop() as Lane;
+    const top = this.#heap.length === 0 ? last : this.#replaceTop(last);
+    this.#spent.push(top);
+    return top;
+  }
+
+  /** Returns the lane that was on top. */
+  #replaceTop(lane: Lane): Lane {
     const heap = this.#heap;
     const top = heap[0];
-    const last = heap.pop() as Lane;
-    this.#spent.push(top);
-    if (heap.length === 0) return top;
     let at = 0;
     for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
       if (child + 1 < heap.length && this.#precedes(heap[child + 1], heap[child])) child++;
-      if (!this.#precedes(heap[child], last)) break;
+      if (!this.#precedes(heap[child], lane)) break;
       heap[at] = heap[child];
     }
-    heap[at] = last;
+    heap[at] = lane;
     return top;
   }
 }
 
 function compareKeys(a: Lane, b: Lane): number {
-  return compareBytes(a.bytes, a.entry + ENTRY_HEADER_BYTES, a.keyEnd, b.bytes, b.entry + ENTRY_HEADER_BYTES, b.keyEnd);
+  const aStart = a.entry + ENTRY_HEADER_BYTES;
+  const bStart = b.entry + ENTRY_HEADER_BYTES;
+  return compareViews(a.view, aStart, a.keyEnd - aStart, b.view, bStart, b.keyEnd - bStart);
 }

@@ -8,7 +8,7 @@
  * all the entries of a key are summed, and a sum of zero is no entry. ADD lets a change be written blind.
  */
 
-import { ByteReader, ByteWriter, compareBytes, viewOf } from '../../types/bytes.ts';
+import { ByteReader, ByteWriter, compareBytes, prefetched, viewOf } from '../../types/bytes.ts';
 
 export const PUT = 0;
 export const DELETE = 1;
@@ -46,6 +46,20 @@ export function weightAt(bytes: Buffer, entry: number): number {
   return weightReader.reset(bytes, at, bytes.length).signedVarint();
 }
 
+/** Has the processor fetch the entries at `entries[from]` up to `entries[to]`, which may lie anywhere. */
+export function prefetchEntries(bytes: Buffer, entries: Int32Array, from: number, to: number): void {
+  const view = viewOf(bytes);
+  let sum = 0;
+  for (let i = from; i < to; i++) {
+    const keyBytes = view.getInt32(entries[i]) >>> 2;
+    sum += bytes[entries[i] + (keyBytes >>> 1)] + bytes[entries[i] + keyBytes];
+  }
+  prefetched(sum);
+}
+
+/** How many to fetch at a time. It is a power of two. */
+export const PREFETCH_ENTRIES = 32;
+
 export function compareEntries(a: Buffer, aEntry: number, b: Buffer, bEntry: number): number {
   const aStart = aEntry + ENTRY_HEADER_BYTES;
   const bStart = bEntry + ENTRY_HEADER_BYTES;
@@ -56,6 +70,7 @@ export function compareEntries(a: Buffer, aEntry: number, b: Buffer, bEntry: num
 export class EntryWriter {
   readonly out: ByteWriter;
   #entry = 0;
+  #keyEnd = 0;
 
   constructor(capacity?: number) {
     this.out = new ByteWriter(capacity);
@@ -85,7 +100,7 @@ export class EntryWriter {
 
   endValue(): void {
     const { out } = this;
-    out.view.setInt32(this.#entry + 8, out.length - keyEndAt(out.bytes, this.#entry));
+    out.view.setInt32(this.#entry + 8, out.length - this.#keyEnd);
   }
 
   /** Copies an entry. An ADD gets `weight` in place of its own. */
@@ -103,5 +118,6 @@ export class EntryWriter {
     const { view, length } = this.out;
     view.setInt32(this.#entry, ((length - this.#entry - ENTRY_HEADER_BYTES) << 2) | kind);
     view.setInt32(this.#entry + 4, hash);
+    this.#keyEnd = length;
   }
 }

@@ -1,12 +1,15 @@
 /** A lane walks the part of one run or one layer that falls in a range. A cursor merges lanes. */
 
-import { NO_BYTES } from '../../types/bytes.ts';
+import { NO_BYTES, viewOf } from '../../types/bytes.ts';
 import type { Soon } from '../../types/deferred.ts';
 import type { BlockCache } from './block-cache.ts';
 import { mayContain } from './bloom.ts';
-import { keyEndAt } from './entry.ts';
+import { keyEndAt, PREFETCH_ENTRIES, prefetchEntries } from './entry.ts';
 import { lowerBound, type Sorted } from './run.ts';
 import type { Layer, SegmentIndex } from './segment.ts';
+
+/** A run that is larger has left the processor's cache by the time that it is read. */
+const MAX_CACHED_BYTES = 256 * 1024;
 
 export interface Range {
   /** Inclusive. */
@@ -25,6 +28,7 @@ export class Lane {
   /** Of two lanes with the same key, the one with the lower age is newer. */
   readonly age: number;
   bytes: Buffer = NO_BYTES;
+  view: DataView = viewOf(NO_BYTES);
   entry = 0;
   keyEnd = 0;
   readonly #range: Range;
@@ -48,6 +52,8 @@ export class Lane {
       if (step.value instanceof Promise) return step.value.then((value) => this.advance(value));
       this.#enter(step.value);
     }
+    if (this.#remaining % PREFETCH_ENTRIES === 0 && this.bytes.length > MAX_CACHED_BYTES && !this.#range.reverse)
+      prefetchEntries(this.bytes, this.#entries, this.#next, this.#next + PREFETCH_ENTRIES);
     this.entry = this.#entries[this.#next];
     this.keyEnd = keyEndAt(this.bytes, this.entry);
     this.#next += this.#range.reverse ? -1 : 1;
@@ -60,6 +66,7 @@ export class Lane {
     const from = lower ? lowerBound(sorted, lower) : 0;
     const to = upper ? lowerBound(sorted, upper) : sorted.entries.length;
     this.bytes = sorted.bytes;
+    this.view = viewOf(sorted.bytes);
     this.#entries = sorted.entries;
     this.#next = reverse ? to - 1 : from;
     this.#remaining = Math.max(0, to - from);

@@ -1,8 +1,10 @@
 /** Flushing and compacting are one job: for each of some tables, merge runs and layers into one new layer. */
 
 import { asBuffer, ByteWriter } from '../../types/bytes.ts';
+import type { Soon } from '../../types/deferred.ts';
 import { writeHeader } from '../frame.ts';
 import { BlockCache, type Files } from './block-cache.ts';
+import type { Cursor } from './cursor.ts';
 import { Run } from './run.ts';
 import { type Layer, type NewSegment, type Segment, SegmentWriter } from './segment.ts';
 import { Tree } from './tree.ts';
@@ -66,16 +68,23 @@ async function mergeInto(file: ByteWriter, job: MergeJob, files: MergeFiles): Pr
     const sources = runs.map((bytes) => new Run(asBuffer(bytes)));
     const cursor = new Tree(sources, inputs, cache).scan({}, !isBottom);
     const writer = new SegmentWriter(file);
-    for (let more = true; more; ) {
-      const moved = cursor.next();
-      more = moved === true || (await moved);
-      if (writer.entryBytes >= (more ? job.segmentBytes : 1)) {
-        unstored.push({ task, segment: writer.finish(!more) });
-        if (file.length + job.segmentBytes > job.fileBytes * FULL_SHARE) await storeFile();
-      }
-      if (more) writer.add(cursor.bytes, cursor.entry, cursor.weight);
+    for (let more = await cursor.next(); more; ) {
+      more = await fillSegment(writer, cursor, job.segmentBytes);
+      unstored.push({ task, segment: writer.finish(!more) });
+      if (file.length + job.segmentBytes > job.fileBytes * FULL_SHARE) await storeFile();
     }
   }
   if (unstored.length > 0) await storeFile();
   return layers;
+}
+
+/** Adds the cursor's entry and those after it, up to `maxBytes`. Returns whether the cursor is at one that is left. */
+function fillSegment(writer: SegmentWriter, cursor: Cursor, maxBytes: number): Soon<boolean> {
+  while (writer.entryBytes < maxBytes) {
+    writer.add(cursor.bytes, cursor.entry, cursor.weight);
+    const moved = cursor.next();
+    if (moved === false) return false;
+    if (moved !== true) return moved.then((found) => found && fillSegment(writer, cursor, maxBytes));
+  }
+  return true;
 }

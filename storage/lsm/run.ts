@@ -15,6 +15,8 @@ import {
   hashAt,
   keyEndAt,
   kindAt,
+  PREFETCH_ENTRIES,
+  prefetchEntries,
   weightAt,
 } from './entry.ts';
 import { sortEntries } from './sort.ts';
@@ -114,6 +116,7 @@ function consolidate({ bytes, entries }: Sorted): Sorted {
   const writer = new EntryWriter(bytes.length >> 1);
   let weight = 0;
   for (let i = 0; i < entries.length; i++) {
+    if (i % PREFETCH_ENTRIES === 0) prefetchEntries(bytes, entries, i, Math.min(i + PREFETCH_ENTRIES, entries.length));
     const adds = kindAt(bytes, entries[i]) === ADD;
     if (adds) weight += weightAt(bytes, entries[i]);
     if (repeats(i)) continue;

@@ -1,7 +1,7 @@
 /** One row to one CSV record. Values have their SQL text, but booleans are spelled out. NULL is an empty field. */
 
 import { batchOf } from '../../../types/batch.ts';
-import { ByteWriter } from '../../../types/bytes.ts';
+import { ByteWriter, viewOf } from '../../../types/bytes.ts';
 import { codecOf } from '../../../types/codecs.ts';
 import { type Column, NULL, PLAIN, TextColumn } from '../../../types/column.ts';
 import type { Value } from '../../../types/datum.ts';
@@ -15,9 +15,25 @@ import { DEFAULT_DELIMITER, delimiterOf, occursInNumbers } from './syntax.ts';
 
 type FieldWriter = (column: Column, row: number, out: ByteWriter) => void;
 
+/** Passes four bytes at a time over those that surely need no quotes. */
+function plainEnd(view: DataView, start: number, end: number, delimiter: number): number {
+  const delimiters = Math.imul(delimiter, 0x01010101);
+  let at = start;
+  for (; at + 4 <= end; at += 4) {
+    const word = view.getInt32(at, true);
+    const quote = word ^ 0x22222222;
+    const delimited = word ^ delimiters;
+    // Each term has a top bit set if a byte is below the one subtracted: a control character, a quote, the delimiter.
+    const found =
+      ((word - 0x0e0e0e0e) & ~word) | ((quote - 0x01010101) & ~quote) | ((delimited - 0x01010101) & ~delimited);
+    if ((found & 0x80808080) !== 0) break;
+  }
+  return at;
+}
+
 function writeText(bytes: Buffer, start: number, end: number, delimiter: number, out: ByteWriter): void {
   let needsQuotes = start === end || bytes[start] === SPACE || bytes[start] === TAB;
-  for (let at = start; at < end && !needsQuotes; at++) {
+  for (let at = plainEnd(viewOf(bytes), start, end, delimiter); at < end && !needsQuotes; at++) {
     const byte = bytes[at];
     needsQuotes = byte === delimiter || byte === QUOTE || byte === LF || byte === CR;
   }

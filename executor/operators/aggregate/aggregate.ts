@@ -11,13 +11,12 @@ import { ByteReader, ByteWriter } from '../../../types/bytes.ts';
 import { type Column, newColumn, TextColumn } from '../../../types/column.ts';
 import type { Row } from '../../../types/datum.ts';
 import { SqlError } from '../../../types/errors.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import { RowCollector, type RowWriter, rowWriter } from '../../../types/row.ts';
 import type { SqlType } from '../../../types/type.ts';
 import { projector, strictly } from '../../expr/kernels.ts';
-import { NumberSet, withRoom } from '../../state/arrays.ts';
+import { gatherIntegers, NumberSet, withRoom } from '../../state/arrays.ts';
 import { GroupTable, type Kept } from '../../state/group-table.ts';
-import { Packed } from '../../state/packed.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import { type Operator, type OperatorContext, type Output, silently } from '../operator.ts';
 import { type Aggregator, createAggregator } from './aggregators.ts';
 import { Emitted } from './emitted.ts';
@@ -39,7 +38,7 @@ interface Touched {
 export class Aggregate implements Operator {
   readonly #node: NodeOf<'aggregate'>;
   readonly #context: OperatorContext;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #groups: GroupTable;
   readonly #emitted: Kept<Emitted>;
   readonly #aggregators: readonly Aggregator[];
@@ -63,7 +62,7 @@ export class Aggregate implements Operator {
     ];
     this.#node = node;
     this.#context = context;
-    this.#keys = new Packed(keyWriter(typesOf(context.inputs[0]), ascending(node.groups)));
+    this.#keys = rowKeys(typesOf(context.inputs[0]), node.groups);
     this.#groups = groups;
     this.#weightsOf = filteredWeights(node.calls);
     this.#emitted = groups.keep(() => new Emitted());
@@ -120,20 +119,24 @@ export class Aggregate implements Operator {
   }
 
   #count(batch: Batch, slots: Int32Array): void {
-    const { rows } = this.#groups;
-    const { length, weights } = batch;
+    const count = this.#touch(batch, slots);
+    if (count === 0) return;
+    const keys = gather(pickColumns(batch, this.#node.groups), this.#firsts, count);
+    // Text that is gathered would keep its whole input buffer alive until the step ends.
+    const columns = keys.columns.map((column) => (column instanceof TextColumn ? column.compacted() : column));
+    this.#touched.push({ slots: gatherIntegers(slots, this.#firsts, count), keys: { ...keys, columns } });
+  }
+
+  /** Counts the rows, and lists in `#firsts` those that are the first of their group in this step. Returns how many. */
+  #touch({ length, weights }: Batch, slots: Int32Array): number {
     this.#firsts = withRoom(this.#firsts, length);
-    const firsts = this.#firsts;
+    const [{ rows }, firsts] = [this.#groups, this.#firsts];
     let count = 0;
     for (let row = 0; row < length; row++) {
       rows[slots[row]] += weights[row];
       if (this.#isTouched.add(slots[row])) firsts[count++] = row;
     }
-    if (count === 0) return;
-    const keys = gather(pickColumns(batch, this.#node.groups), firsts, count);
-    // Text that is gathered would keep its whole input buffer alive until the step ends.
-    const columns = keys.columns.map((column) => (column instanceof TextColumn ? column.compacted() : column));
-    this.#touched.push({ slots: firsts.slice(0, count).map((row) => slots[row]), keys: { ...keys, columns } });
+    return count;
   }
 
   async #results(slots: Int32Array, keys: Batch, errors: Map<number, SqlError>): Promise<Column[]> {

@@ -18,6 +18,7 @@ import type { GroupTable, Kept } from '../../state/group-table.ts';
 import type { Member } from '../../state/members.ts';
 import { type Multiset, openMultiset } from '../../state/multiset.ts';
 import { Packed } from '../../state/packed.ts';
+import type { RowKeys } from '../../state/row-keys.ts';
 import { haveSameKey, rowStart, sortedBy, sortedRowWriter } from '../../state/sorted-row.ts';
 import type { StateSpace } from '../../state/state.ts';
 import { Tally } from '../../state/tally.ts';
@@ -27,7 +28,7 @@ import { BestSoFar } from './best-so-far.ts';
 /** A batch with its groups. `weights` are zero for the rows that the call's FILTER leaves out. */
 export interface Grouped {
   readonly batch: Batch;
-  readonly keys: Packed;
+  readonly keys: RowKeys;
   readonly slots: Int32Array;
   readonly weights: Float64Array;
 }
@@ -100,14 +101,15 @@ function accumulating({ args }: AggregateCall, kept: Kept<Accumulator>): Aggrega
 /** Passes a value on only when it first enters its group, and when it finally leaves. */
 function deduplicating({ args }: AggregateCall, context: AggregatorContext, inner: Aggregator): Aggregator {
   const { space, part, inputs, groups } = context;
-  const writeValue = keyWriter(typesOf(inputs[0]), ascending(args.map(({ id }) => id)));
-  const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, writeValue), 'batch');
+  const [types, [{ appendOnly }]] = [args.map(({ type }) => type), inputs];
+  const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, types, appendOnly), 'batch');
   let turns = new Float64Array(0);
   return {
     async update(input) {
       const { batch, keys, slots, weights } = input;
       turns = withRoom(turns, batch.length);
-      await seen.add(keys, { slots, generation: groups.generation }, { ...batch, weights }, turns);
+      const values = { length: batch.length, columns: args.map(({ id }) => batch.columns[id]), weights };
+      await seen.add(keys, { slots, generation: groups.generation }, values, turns);
       return inner.update({ ...input, weights: turns });
     },
     results: (slots) => inner.results(slots),

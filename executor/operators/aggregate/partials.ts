@@ -10,9 +10,8 @@ import type { NodeOf, StreamNode } from '../../../planner/stream-plan.ts';
 import { type Batch, gather } from '../../../types/batch.ts';
 import { ByteWriter } from '../../../types/bytes.ts';
 import { TextColumn } from '../../../types/column.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import { KeyIndex } from '../../state/key-index.ts';
-import { Packed } from '../../state/packed.ts';
+import { rowKeys } from '../../state/row-keys.ts';
 import { accumulatorOf } from './aggregators.ts';
 import { filteredWeights } from './filters.ts';
 
@@ -28,11 +27,11 @@ export function preAggregator(
   input: StreamNode,
   context: CallContext,
 ): (batch: Batch) => Batch {
-  const keys = new Packed(keyWriter(typesOf(input), ascending(groups)));
+  const keys = rowKeys(typesOf(input), groups);
   const weightsOf = filteredWeights(calls);
   return (batch) => {
     const index = new KeyIndex();
-    const slots = index.slots(keys.fill(batch));
+    const slots = keys.fill(batch).byRow(index.slots(keys.packed));
     const { count } = index;
     const [firsts, weights] = [new Int32Array(count), new Float64Array(count)];
     for (let row = batch.length - 1; row >= 0; row--) {

@@ -7,13 +7,13 @@ import { typesOf } from '../../../catalog/definition.ts';
 import type { NodeOf } from '../../../planner/stream-plan.ts';
 import { type Batch, split } from '../../../types/batch.ts';
 import { prefixEnd } from '../../../types/bytes.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import { RowCollector } from '../../../types/row.ts';
 import { timeKey } from '../../state/agenda.ts';
 import { isBelow, type Member, type Members, takeWhile } from '../../state/members.ts';
 import { type Multiset, openMultiset } from '../../state/multiset.ts';
 import { Packed } from '../../state/packed.ts';
 import { Pending } from '../../state/pending.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import { compareRows, haveSameKey, rowStart, sortedRowWriter } from '../../state/sorted-row.ts';
 import { JoinKeys, LEFT, RIGHT, verdicts } from '../matching.ts';
 import type { Operator, OperatorContext } from '../operator.ts';
@@ -69,7 +69,13 @@ export class AsOf implements Operator {
     this.#output = types.map((own) => new RowCollector(own));
     this.#timed = sides.map((side) => [...node.keys.map((key) => key[side]), node[side]]);
     this.#nulls = Buffer.alloc(types[RIGHT].length);
-    this.#newRight = new Pending(keyWriter(types[RIGHT], ascending(node.keys.map((key) => key.right))), writers[RIGHT]);
+    this.#newRight = new Pending(
+      rowKeys(
+        types[RIGHT],
+        node.keys.map((key) => key.right),
+      ),
+      writers[RIGHT],
+    );
     const [horizon] = context.horizons;
     this.#reminders =
       horizon &&
@@ -83,7 +89,7 @@ export class AsOf implements Operator {
 
   async *push(port: number, batch: Batch): AsyncGenerator<Batch> {
     const { keyed, unmatchable } = this.#keys[port].split(batch);
-    this.#reminders?.add(keyed, this.#timed[port], this.#sets[port].slots(this.#keys[port].packed));
+    this.#reminders?.add(keyed, this.#timed[port], this.#sets[port].slots(this.#keys[port].current));
     if (port === RIGHT) return this.#newRight.add(keyed);
     if (unmatchable) yield* verdicts(this.#node, unmatchable, false);
     this.#newLeft.push(keyed);
@@ -92,7 +98,7 @@ export class AsOf implements Operator {
 
   async *finish(): AsyncGenerator<Batch> {
     for (const { samples, changes } of this.#newRight.drain()) {
-      const slots = await this.#slots(this.#keys[RIGHT].packed.fill(samples));
+      const slots = await this.#slots(this.#keys[RIGHT].current.fill(samples));
       for (let row = 0; row < samples.length; row++)
         yield* this.#changeRight(slots[LEFT][row], slots[RIGHT][row], changes(row));
     }
@@ -108,7 +114,7 @@ export class AsOf implements Operator {
   }
 
   /** By port. */
-  async #slots(keys: Packed): Promise<Int32Array[]> {
+  async #slots(keys: RowKeys): Promise<Int32Array[]> {
     const slots = this.#sets.map((set) => set.slots(keys));
     await Promise.all(this.#sets.map((set, port) => set.load(slots[port])));
     return slots;
@@ -120,7 +126,7 @@ export class AsOf implements Operator {
   }
 
   async #changeLeft(batch: Batch): Promise<void> {
-    const slots = await this.#slots(this.#keys[LEFT].packed.fill(batch));
+    const slots = await this.#slots(this.#keys[LEFT].current.fill(batch));
     const members = this.#members[LEFT].fill(batch);
     for (let row = 0; row < batch.length; row++) {
       const left = {

@@ -8,14 +8,13 @@ import type { NodeOf } from '../../../planner/stream-plan.ts';
 import { type Batch, split } from '../../../types/batch.ts';
 import { ValueColumn } from '../../../types/column.ts';
 import { timeAt } from '../../../types/event-time.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import { RowCollector } from '../../../types/row.ts';
 import { timeKey } from '../../state/agenda.ts';
 import { GroupTable } from '../../state/group-table.ts';
 import { isBelow, type Member, takeWhile } from '../../state/members.ts';
 import { type Multiset, openMultiset } from '../../state/multiset.ts';
-import { Packed } from '../../state/packed.ts';
 import { Pending } from '../../state/pending.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import { compareRows, rowStart, sortedRowWriter } from '../../state/sorted-row.ts';
 import { NOTHING, type Operator, type OperatorContext, type Output } from '../operator.ts';
 import { Reminders } from './reminders.ts';
@@ -25,7 +24,7 @@ const [ROWS, TOTALS, DROPPED, REMINDERS] = [0, 1, 2, 3];
 export class Numbering implements Operator {
   readonly #node: NodeOf<'numbering'>;
   readonly #context: OperatorContext;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #pending: Pending;
   readonly #rows: Multiset;
   /** By partition: how many rows it has had, and how many of those are no longer kept. */
@@ -42,11 +41,10 @@ export class Numbering implements Operator {
   constructor(node: NodeOf<'numbering'>, context: OperatorContext) {
     const types = typesOf(context.inputs[0]);
     const space = context.state(node);
-    const writeKey = keyWriter(types, ascending(node.partition));
     this.#node = node;
     this.#context = context;
-    this.#keys = new Packed(writeKey);
-    this.#pending = new Pending(writeKey, sortedRowWriter(types, node.order));
+    this.#keys = rowKeys(types, node.partition);
+    this.#pending = new Pending(rowKeys(types, node.partition), sortedRowWriter(types, node.order));
     this.#rows = openMultiset(space, ROWS);
     [this.#totals, this.#dropped] = [TOTALS, DROPPED].map((part) =>
       space.open(part, (backing) => new GroupTable(backing)),
@@ -128,7 +126,7 @@ export class Numbering implements Operator {
   }
 
   /** Drops the whole blocks that lie below the horizon. */
-  async #trim(keys: Packed): Promise<void> {
+  async #trim(keys: RowKeys): Promise<void> {
     const bound = timeKey(this.#context.horizons[0].to);
     const [slots, droppedSlots] = [this.#rows.slots(keys), await this.#dropped.slots(keys)];
     for (const [i, slot] of slots.entries()) {

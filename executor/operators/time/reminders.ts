@@ -2,21 +2,20 @@
 
 import { type Batch, pickColumns, select } from '../../../types/batch.ts';
 import { timeAt } from '../../../types/event-time.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import type { SqlType } from '../../../types/type.ts';
 import { Agenda } from '../../state/agenda.ts';
-import { Packed } from '../../state/packed.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import type { StateSpace, Stretch } from '../../state/state.ts';
 
 export class Reminders {
   readonly #agenda: Agenda;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
 
   /** `types` are those of the key's columns, and then of the time. */
   constructor(space: StateSpace, family: number, types: readonly SqlType[], horizon: Stretch) {
     const column = types.length - 1;
     this.#agenda = new Agenda(space, family, types, { column, horizon });
-    this.#keys = new Packed(keyWriter(types, ascending([...types.keys()].slice(0, column))));
+    this.#keys = rowKeys(types, [...types.keys()].slice(0, column));
   }
 
   /** `positions` are those of the key and the time, and `slots` tell the rows' keys apart. */
@@ -31,7 +30,7 @@ export class Reminders {
     this.#agenda.add(select(pickColumns(batch, positions), (row) => latest.get(slots[row]) === row));
   }
 
-  async *due(maxRows: number): AsyncGenerator<Packed> {
+  async *due(maxRows: number): AsyncGenerator<RowKeys> {
     for await (const batch of this.#agenda.due(maxRows)) if (batch.length > 0) yield this.#keys.fill(batch);
   }
 }

@@ -19,6 +19,7 @@ import { type Multiset, openMultiset } from '../../state/multiset.ts';
 import { Packed } from '../../state/packed.ts';
 import { type Pane, Panes } from '../../state/panes.ts';
 import { Pending } from '../../state/pending.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import { rowEndAt, rowStart, sortedBy } from '../../state/sorted-row.ts';
 import { NOTHING, type Operator, type OperatorContext, type Output } from '../operator.ts';
 import { expiringOf } from './paned.ts';
@@ -51,7 +52,7 @@ function timeOf({ bytes, end }: Member, field: number): number {
 export class Session implements Operator {
   readonly #node: NodeOf<'session'>;
   readonly #context: OperatorContext;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #members: Packed;
   readonly #pending: Pending;
   readonly #panes: Panes<Multiset>;
@@ -62,7 +63,6 @@ export class Session implements Operator {
   constructor(node: NodeOf<'session'>, context: OperatorContext) {
     const types = typesOf(context.inputs[0]);
     const [start, end] = [types.length, types.length + 1];
-    const writeKey = keyWriter(types, ascending(node.partition));
     const writeRow = rowWriter(types);
     const member = (order: number, times: readonly number[]): RowWriter =>
       sortedBy(
@@ -75,9 +75,9 @@ export class Session implements Operator {
     const { first, last } = node;
     this.#node = node;
     this.#context = context;
-    this.#keys = new Packed(writeKey);
+    this.#keys = rowKeys(types, node.partition);
     this.#members = new Packed(member(end, [first, last, start, end]));
-    this.#pending = new Pending(writeKey, member(first, [first, last, first, last]));
+    this.#pending = new Pending(rowKeys(types, node.partition), member(first, [first, last, first, last]));
     this.#panes = new Panes(context.state(node), 0, expiringOf(node, context), (space) => openMultiset(space, 0));
     this.#rows = new RowCollector(types);
   }

@@ -18,6 +18,7 @@ import { GroupTable, type Kept } from '../../state/group-table.ts';
 import type { Member } from '../../state/members.ts';
 import { type Multiset, openMultiset } from '../../state/multiset.ts';
 import { Packed } from '../../state/packed.ts';
+import type { RowKeys } from '../../state/row-keys.ts';
 import { rowEndAt, rowStart, rowStartAt, sortedBy, sortedRowWriter } from '../../state/sorted-row.ts';
 import type { OperatorContext } from '../operator.ts';
 import { accumulate, callOf, isAggregate } from './aggregates.ts';
@@ -71,7 +72,7 @@ export class Prefixes {
     });
   }
 
-  async partitions(keys: Packed, rows: Int32Array): Promise<(row: number) => Partition> {
+  async partitions(keys: RowKeys, rows: Int32Array): Promise<(row: number) => Partition> {
     const totals = await this.#totals.slots(keys);
     const values = this.#trackers.map(({ ranked }) => ranked?.values.slots(keys));
     return (row) => ({ rows: rows[row], totals: totals[row], values: values.map((slots) => slots?.[row] ?? 0) });

@@ -9,13 +9,12 @@ import { type Batch, select, split } from '../../../types/batch.ts';
 import { newColumn } from '../../../types/column.ts';
 import { forEach } from '../../../types/deferred.ts';
 import { SqlError } from '../../../types/errors.ts';
-import { ascending, keyWriter } from '../../../types/key.ts';
 import { RowCollector, type RowWriter, rowWriter } from '../../../types/row.ts';
+import { Changes } from '../../state/changes.ts';
 import type { Member } from '../../state/members.ts';
 import { type Multiset, openMultiset } from '../../state/multiset.ts';
-import { Packed } from '../../state/packed.ts';
+import { type RowKeys, rowKeys } from '../../state/row-keys.ts';
 import { compareRows, haveSameKey, rowStart, sortedRowWriter } from '../../state/sorted-row.ts';
-import { Changes } from '../changes.ts';
 import { type Operator, type OperatorContext, type Output, silently } from '../operator.ts';
 import type { Slice } from './frames.ts';
 import { evaluator, NO_PREFIX, type Prefix } from './functions.ts';
@@ -35,7 +34,7 @@ interface Cluster {
 export class Window implements Operator {
   readonly #node: NodeOf<'window'>;
   readonly #context: OperatorContext;
-  readonly #keys: Packed;
+  readonly #keys: RowKeys;
   readonly #writeMember: RowWriter;
   readonly #writeOutput: RowWriter;
   readonly #rows: Multiset;
@@ -51,7 +50,7 @@ export class Window implements Operator {
     const types = typesOf(context.inputs[0]);
     this.#node = node;
     this.#context = context;
-    this.#keys = new Packed(keyWriter(types, ascending(node.partition)));
+    this.#keys = rowKeys(types, node.partition);
     this.#writeMember = sortedRowWriter(types, node.order);
     this.#writeOutput = rowWriter(typesOf(node));
     this.#rows = openMultiset(context.state(node), ROWS);
