@@ -89,7 +89,7 @@ async function measure(client: pg.Client, file: FileHandle, feed: Feed, seconds:
     const load = (duration: number) =>
       Promise.all([writeSteadily(feed, subscriber, recordsPerWrite, duration), readSteadily(readers, keys, duration)]);
     await load(WARM_UP_SECONDS);
-    const [{ rate, staleMs }, { readMs, lateMs }] = await load(seconds);
+    const [{ rate, staleMs, writeMs }, { readMs, lateMs }] = await load(seconds);
 
     const { rows } = await client.query('SELECT sum(count) AS bids FROM totals');
     const written = feed.records + feed.writes;
@@ -98,6 +98,7 @@ async function measure(client: pg.Client, file: FileHandle, feed: Feed, seconds:
     console.log(`\nThe peak is ${whole(peak)} records a second. ${fed}. ${describeMachine()}.\n`);
     return [
       { name: 'From a write to the file until a subscriber has it', timesMs: staleMs, targetMs: VIEW_TARGET_MS },
+      { name: 'Of that, the write itself', timesMs: writeMs },
       { name: 'A keyed read, from when it was due', timesMs: readMs, targetMs: READ_TARGET_MS },
       { name: "Of that, the benchmark's own delay in sending it", timesMs: lateMs },
     ];
@@ -124,19 +125,22 @@ async function writeSteadily(
   subscriber: Subscriber,
   recordsPerWrite: number,
   seconds: number,
-): Promise<{ rate: number; staleMs: number[] }> {
+): Promise<{ rate: number; staleMs: number[]; writeMs: number[] }> {
   const count = (seconds * 1000) / WRITE_PERIOD_MS;
   const startMs = performance.now();
   const writtenMs: number[] = [];
+  const writeMs: number[] = [];
   async function write(): Promise<number> {
     for await (const _ of schedule(startMs, WRITE_PERIOD_MS, count)) {
-      writtenMs.push(performance.now());
+      const atMs = performance.now();
+      writtenMs.push(atMs);
       await feed.write(recordsPerWrite);
+      writeMs.push(performance.now() - atMs);
     }
     return (count * recordsPerWrite * 1000) / (performance.now() - startMs);
   }
   const [seenMs, rate] = await Promise.all([subscriber.watch(count), write()]);
-  return { rate, staleMs: seenMs.map((ms, index) => ms - writtenMs[index]) };
+  return { rate, staleMs: seenMs.map((ms, index) => ms - writtenMs[index]), writeMs };
 }
 
 /** No read waits for another's reply, and each is timed from when it was due, so a stall counts for all that it delays. */
