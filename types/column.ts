@@ -3,7 +3,7 @@
  * after that nobody changes it, so batches may share columns, and columns may share bytes.
  */
 
-import { ByteWriter, NO_BYTES } from './bytes.ts';
+import { ByteWriter, NO_BYTES, prefetched } from './bytes.ts';
 import type { Datum, Value } from './datum.ts';
 import { layoutOf, type SqlType } from './type.ts';
 
@@ -140,6 +140,14 @@ export class TextColumn {
     result.ends.set(this.ends);
     result.#writer = this.#writer;
     return result;
+  }
+
+  /** Has the processor fetch the text of the first rows. That pays if they lie in no order. */
+  prefetch(count: number): void {
+    const { bytes, starts, ends } = this;
+    let sum = 0;
+    for (let row = 0; row < count; row++) if (ends[row] > starts[row]) sum += bytes[starts[row]] + bytes[ends[row] - 1];
+    prefetched(sum | 0);
   }
 
   /** The same rows in bytes of their own. */

@@ -88,6 +88,8 @@ export class OutputSession implements SinkSession {
   readonly #target: Target;
   /** From the first row of a commit on. */
   #file: FileEncoder | undefined;
+  /** A batch is stored while the next is made. If that fails, the next call says so. */
+  #appended: Promise<void> | undefined;
 
   constructor(spec: SinkSpec, target: Target) {
     this.committedStep = target.committedStep;
@@ -99,7 +101,10 @@ export class OutputSession implements SinkSession {
   async write(changes: Delivery): Promise<void> {
     if (changes.length === 0) return;
     this.#file ??= this.#format.create();
-    await this.#target.append(this.#file.write(this.#withChangeColumn(changes)));
+    const bytes = this.#file.write(this.#withChangeColumn(changes));
+    await this.#appended;
+    this.#appended = this.#target.append(bytes);
+    this.#appended.catch(() => {});
   }
 
   #withChangeColumn({ length, columns, weights }: Delivery): Batch {
@@ -116,12 +121,14 @@ export class OutputSession implements SinkSession {
   async commit(step: number): Promise<void> {
     const file = this.#file;
     this.#file = undefined;
+    await this.#appended;
     if (file) await this.#target.append(file.finish());
     const name = `${this.#spec.id}-${String(step).padStart(STEP_DIGITS, '0')}.${this.#format.extension}`;
     await this.#target.publish(step, file && name);
   }
 
-  close(): Promise<void> {
-    return this.#target.close();
+  async close(): Promise<void> {
+    await this.#appended?.catch(() => {});
+    await this.#target.close();
   }
 }

@@ -89,15 +89,15 @@ function writeDate(days: number, out: ByteWriter): boolean {
 
 function writeTimestamp(micros: number, separator: number, out: ByteWriter): boolean {
   if (!Number.isSafeInteger(micros)) return false;
-  const remainder = micros % MICROS_PER_DAY;
-  const time = remainder < 0 ? remainder + MICROS_PER_DAY : remainder;
-  writeDate((micros - remainder) / MICROS_PER_DAY - (remainder < 0 ? 1 : 0), out);
-  const seconds = Math.floor(time / MICROS_PER_SECOND);
+  const days = Math.floor(micros / MICROS_PER_DAY);
+  const time = micros - days * MICROS_PER_DAY;
+  writeDate(days, out);
+  const seconds = (time / MICROS_PER_SECOND) | 0;
   const at = out.claim(16);
   const { bytes } = out;
   bytes[at] = separator;
   putDigits(bytes, at + 1, 2, seconds / 3600);
-  putDigits(bytes, at + 4, 2, (seconds / 60) % 60);
+  putDigits(bytes, at + 4, 2, ((seconds / 60) | 0) % 60);
   putDigits(bytes, at + 7, 2, seconds % 60);
   putDigits(bytes, at + 10, 6, time - seconds * MICROS_PER_SECOND);
   bytes[at + 3] = bytes[at + 6] = COLON;

@@ -7,7 +7,7 @@ import { typesOf } from '../../catalog/definition.ts';
 import type { NodeOf } from '../../planner/stream-plan.ts';
 import { type Batch, gather, split } from '../../types/batch.ts';
 import { ByteWriter, compareBytes } from '../../types/bytes.ts';
-import { ValueColumn } from '../../types/column.ts';
+import { TextColumn, ValueColumn } from '../../types/column.ts';
 import { forEach } from '../../types/deferred.ts';
 import { keyWriter } from '../../types/key.ts';
 import { RowCollector, type RowWriter } from '../../types/row.ts';
@@ -42,6 +42,11 @@ interface Numbered<T> {
   readonly ranks: number[];
 }
 
+interface Entered extends Numbered<number[]> {
+  readonly weights: number[];
+  readonly slots: number[];
+}
+
 export class Leaders implements Operator {
   readonly #limit: number;
   readonly #isNumbered: boolean;
@@ -51,7 +56,9 @@ export class Leaders implements Operator {
   readonly #writeSorted: RowWriter;
   readonly #kept: Multiset;
   readonly #revised: Numbered<RowCollector>;
-  readonly #entered: Numbered<number[]> & { readonly weights: number[] } = { rows: [], ranks: [], weights: [] };
+  /** The rows of the batch that have got in. They are stored together, just before they are emitted. */
+  readonly #entered: Entered = { rows: [], ranks: [], weights: [], slots: [] };
+  readonly #enteredRows: Packed;
   readonly #encoded = new ByteWriter();
   /** The batch's rows of each slot form a list, last row first. Both hold a row plus one. */
   #heads = new Int32Array(0);
@@ -65,6 +72,7 @@ export class Leaders implements Operator {
     this.#partitions = rowKeys(types, node.partition);
     this.#sortKeys = new Packed(keyWriter(types, node.order));
     this.#writeSorted = sortedRowWriter(types, node.order);
+    this.#enteredRows = new Packed(this.#writeSorted);
     this.#kept = openMultiset(context.state(node), ROWS);
     this.#revised = { rows: new RowCollector(types), ranks: [] };
   }
@@ -95,7 +103,7 @@ export class Leaders implements Operator {
         return true;
       });
       if (walking) await walking;
-      this.#settle(slot, old, this.#contest(slot, old, held, batch), batch);
+      this.#settle(slot, old, this.#contest(slot, old, held, batch));
       if (this.#revised.rows.isFull(this.#batchRows)) yield* this.#take(batch);
     }
     yield* this.#take(batch);
@@ -173,7 +181,7 @@ export class Leaders implements Operator {
   }
 
   /** The old rows are read before the state changes, as that may move their bytes. */
-  #settle(slot: number, old: readonly Entrant[], first: readonly Entrant[], batch: Batch): void {
+  #settle(slot: number, old: readonly Entrant[], first: readonly Entrant[]): void {
     let rank = 1;
     for (const entrant of first) {
       entrant.rank = rank;
@@ -184,11 +192,11 @@ export class Leaders implements Operator {
       if (weight !== oldWeight) this.#kept.add(slot, bytes, start, end, weight - oldWeight);
     for (const entrant of first) {
       if (entrant.row === KEPT) continue;
-      const { bytes, start, end, weight, row } = this.#encode(entrant, batch);
-      this.#kept.add(slot, bytes, start, end, weight);
-      const { rows, ranks, weights } = this.#entered;
+      const { weight, row } = entrant;
+      const { rows, ranks, weights, slots } = this.#entered;
       for (let copy = 0; copy < (this.#isNumbered ? weight : 1); copy++) {
         rows.push(row);
+        slots.push(slot);
         ranks.push(entrant.rank + copy);
         weights.push(this.#isNumbered ? 1 : weight);
       }
@@ -208,12 +216,14 @@ export class Leaders implements Operator {
   }
 
   *#take(batch: Batch): Generator<Batch> {
-    const [revised, { rows, ranks, weights }] = [this.#revised, this.#entered];
+    const [revised, { rows, ranks, weights, slots }] = [this.#revised, this.#entered];
     if (revised.rows.length > 0) yield* this.#numbered(revised.rows.take(), revised.ranks.splice(0));
     if (rows.length === 0) return;
-    const entered = gather(batch, Int32Array.from(rows), rows.length);
+    const entered = gather(batch, new Int32Array(rows), rows.length);
     entered.weights.set(weights);
-    rows.length = weights.length = 0;
+    for (const column of entered.columns) if (column instanceof TextColumn) column.prefetch(entered.length);
+    this.#kept.addAll(new Int32Array(slots), this.#enteredRows.fill(entered), entered.weights);
+    rows.length = weights.length = slots.length = 0;
     yield* this.#numbered(entered, ranks.splice(0));
   }
 

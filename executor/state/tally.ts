@@ -123,13 +123,17 @@ export class Tally implements StateCache {
     this.#slots = withRoom(this.#slots, length);
     const [rows, slots] = [this.#rows, this.#slots];
     let count = 0;
+    // A FILTER makes the weights hard to predict, so this loop has no branch.
     for (let row = 0; row < length; row++) {
-      if (weights[row] === 0) continue;
+      rows[count] = row;
+      count += Number(weights[row] !== 0);
+    }
+    for (let i = 0; i < count; i++) {
+      const row = rows[i];
       const group = groups.slots[row];
       if (group >= this.#slotsOfGroups.length) this.#slotsOfGroups = withRoom(this.#slotsOfGroups, group + 1);
       this.#slotsOfGroups[group] ||= this.#keys.slot(keys, row) + 1;
-      slots[count] = this.#slotsOfGroups[group] - 1;
-      rows[count++] = row;
+      slots[i] = this.#slotsOfGroups[group] - 1;
     }
     return count;
   }

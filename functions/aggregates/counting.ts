@@ -22,7 +22,7 @@ function countValues(): Accumulator {
   return accumulator([values], {
     update(slots, [{ tags }], weights, length) {
       const { counts } = values;
-      for (let i = 0; i < length; i++) if (tags[i] !== NULL) counts[slots[i]] += weights[i];
+      for (let i = 0; i < length; i++) if (weights[i] !== 0 && tags[i] !== NULL) counts[slots[i]] += weights[i];
     },
     result: (slot) => values.counts[slot],
   });
