@@ -1,9 +1,15 @@
 /** Tells whether two expressions, or lists or records of them, are written the same way. */
 
+import type { SqlType } from '../types/type.ts';
 import type { Expr } from './expr.ts';
 import { idsOf, type Plan } from './plan.ts';
 import { store } from './stored.ts';
 import { freeColumns } from './walk.ts';
+
+/** Only for these does it matter whether a cast is explicit: it then cuts a value that is too long. */
+function hasLength(type: SqlType): boolean {
+  return 'length' in (type.kind === 'array' ? type.element : type);
+}
 
 /** The same text for those that are. */
 export function fingerprint(value: unknown): string {
@@ -22,7 +28,7 @@ export function fingerprint(value: unknown): string {
     }
     const free = inSubquery ?? (node.kind === 'subquery' ? idsOf(freeColumns(node.plan)) : undefined);
     return Object.entries(node)
-      .filter(([key]) => key !== 'explicit' || (node.kind === 'cast' && 'length' in node.type))
+      .filter(([key]) => key !== 'explicit' || (node.kind === 'cast' && hasLength(node.type)))
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([key, field]) => [key, key === 'type' ? field : canonical(field, free)]);
   }

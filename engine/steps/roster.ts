@@ -81,6 +81,7 @@ export class Roster {
   protected readonly active = new Set<Runner>();
   /** The ids of the objects whose progress has changed since the last checkpoint. */
   protected readonly moved = new Set<number>();
+  isClosed = false;
   readonly #logger: Logger;
   readonly #connectors: Connectors;
   readonly #feedHost: FeedHost;
@@ -192,6 +193,7 @@ export class Roster {
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
     this.pool.close();
     await Promise.all([...this.feeds.values()].map((feed) => feed.close()));
   }

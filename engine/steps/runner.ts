@@ -59,6 +59,8 @@ export interface RunnerProgress extends Expired {
 
 export interface RunnerHost extends DivisionHost {
   readonly pause: Runtime['pause'];
+  /** The database has stopped. What fails in the rest of the step under way is no view's fault. */
+  readonly isClosed: boolean;
   readonly budget: StateBudget;
   readonly scratch: Scratch;
   /** The number and the clock of the step under way. */
@@ -360,8 +362,9 @@ export class Runner {
     try {
       await work();
     } catch (error) {
-      if (error instanceof StoreUnavailable || (error instanceof SqlError && error.code === SqlState.ioError))
-        throw error;
+      const isOutside =
+        error instanceof StoreUnavailable || (error instanceof SqlError && error.code === SqlState.ioError);
+      if (isOutside || this.#host.isClosed) throw error;
       this.progress.failure = {
         code: error instanceof SqlError ? error.code : SqlState.internalError,
         message: messageOf(error),

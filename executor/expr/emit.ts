@@ -24,6 +24,12 @@ export interface Operand {
   readonly bytes?: Source;
 }
 
+interface Calling {
+  readonly takesNulls?: boolean;
+  /** One of the values. The call is not made again while that stays the same. */
+  readonly memoKey?: Source;
+}
+
 const OPERATORS: Readonly<Record<Comparison, Source>> = {
   '=': js`===`,
   same: js`===`,
@@ -47,12 +53,12 @@ function utf8Operand({ isNull, value }: Operand): Operand {
 
 /**
  * The rows of a stream often have the time or the id of the one before. A call that depends on nothing else is worth
- * remembering if it is dear: if it works on a time, or makes a string. Returns the position of that argument, or -1.
+ * remembering if it is dear: if it works on a time, or makes a string.
  */
-function memoArgument({ args, type }: Expr): number {
-  const [only, other] = args.filter(({ kind }) => kind !== 'constant');
-  if (!only || other || !hasIntegerKey(only.type)) return -1;
-  return layoutOf(type) === 'text' || TIMES.has(only.type.kind) ? args.indexOf(only) : -1;
+function isWorthMemo({ args, type }: Expr, position: number): boolean {
+  const key = args[position].type;
+  const isOnlyVariable = args.every(({ kind }, i) => (kind === 'constant') !== (i === position));
+  return isOnlyVariable && hasIntegerKey(key) && (layoutOf(type) === 'text' || TIMES.has(key.kind));
 }
 
 /** The code that it emits expects `columns` and `row` to be in scope. */
@@ -102,7 +108,7 @@ export class Emitter {
       case 'compare':
         return this.#compare(expr.op, expr.args);
       case 'quantified':
-        return this.#call(quantifier(expr, this.#context), this.#operands(expr), true);
+        return this.#call(quantifier(expr, this.#context), this.#operands(expr), { takesNulls: true });
       case 'identity':
         return this.#call(identityOf(expr.args[0].type), this.#operands(expr));
       case 'not': {
@@ -175,10 +181,11 @@ export class Emitter {
 
   #function(expr: Extract<Expr, { kind: 'call' }>): Operand {
     const fn = functionOf(expr.fn) as ScalarFunction;
+    const { takesNulls } = fn;
     const operands = this.#operands(expr);
     const types = expr.args.map(({ type }) => type);
     const bind = (): unknown => fn.bind({ args: types, result: expr.type, context: this.#context });
-    if (fn.volatility === 'volatile') return this.#call(bind(), operands, fn.takesNulls);
+    if (fn.volatility === 'volatile') return this.#call(bind(), operands, { takesNulls });
     return this.#once(expr, operands, () => {
       const given = operands.map(({ value, bytes }, i) => (layoutOf(types[i]) === 'text' ? bytes : value));
       if (fn.onBytes && given.every((arg) => arg !== undefined)) {
@@ -188,12 +195,8 @@ export class Emitter {
         );
         return layoutOf(expr.type) === 'text' ? utf8Operand(result) : result;
       }
-      return this.#call(
-        bind(),
-        operands,
-        fn.takesNulls,
-        fn.takesNulls ? undefined : operands[memoArgument(expr)]?.value,
-      );
+      const memoKey = operands.find((_, i) => !takesNulls && isWorthMemo(expr, i))?.value;
+      return this.#call(bind(), operands, { takesNulls, memoKey });
     });
   }
 
@@ -213,8 +216,7 @@ export class Emitter {
     if (this.#known.size > size) for (const key of [...this.#known.keys()].slice(size)) this.#known.delete(key);
   }
 
-  /** With `memoKey`, which is one of the values, the call is not made again while that stays the same. */
-  #call(implementation: unknown, operands: readonly Operand[], takesNulls = false, memoKey?: Source): Operand {
+  #call(implementation: unknown, operands: readonly Operand[], { takesNulls, memoKey }: Calling = {}): Operand {
     const result = this.#result();
     const values = operands.map(({ isNull, value }) => (takesNulls ? js`${isNull} ? null : ${value}` : value));
     const anyNull =

@@ -136,7 +136,7 @@ export class Join implements Operator {
     this.#shelve(port, batch, ({ rows }, keys, part) => rows.add(rows.slots(keys), part));
   }
 
-  /** Hands each shelf its part of the batch whose keys are packed. Those are packed again afterwards. */
+  /** Hands each shelf its part of the batch whose keys are current. They are so again afterwards. */
   #shelve(port: number, batch: Batch, put: (shelf: Shelf, keys: RowKeys, part: Batch) => void): void {
     const { keys, panes } = this.#sides[port];
     const parts = panes.split(batch);

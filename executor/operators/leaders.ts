@@ -58,7 +58,7 @@ export class Leaders implements Operator {
   readonly #revised: Numbered<RowCollector>;
   /** The rows of the batch that have got in. They are stored together, just before they are emitted. */
   readonly #entered: Entered = { rows: [], ranks: [], weights: [], slots: [] };
-  readonly #enteredRows: Packed;
+  readonly #members: Packed;
   readonly #encoded = new ByteWriter();
   /** The batch's rows of each slot form a list, last row first. Both hold a row plus one. */
   #heads = new Int32Array(0);
@@ -72,7 +72,7 @@ export class Leaders implements Operator {
     this.#partitions = rowKeys(types, node.partition);
     this.#sortKeys = new Packed(keyWriter(types, node.order));
     this.#writeSorted = sortedRowWriter(types, node.order);
-    this.#enteredRows = new Packed(this.#writeSorted);
+    this.#members = new Packed(this.#writeSorted);
     this.#kept = openMultiset(context.state(node), ROWS);
     this.#revised = { rows: new RowCollector(types), ranks: [] };
   }
@@ -222,7 +222,7 @@ export class Leaders implements Operator {
     const entered = gather(batch, new Int32Array(rows), rows.length);
     entered.weights.set(weights);
     for (const column of entered.columns) if (column instanceof TextColumn) column.prefetch(entered.length);
-    this.#kept.addAll(new Int32Array(slots), this.#enteredRows.fill(entered), entered.weights);
+    this.#kept.addAll(new Int32Array(slots), this.#members.fill(entered), entered.weights);
     rows.length = weights.length = slots.length = 0;
     yield* this.#numbered(entered, ranks.splice(0));
   }

@@ -26,7 +26,7 @@ export class JoinKeys {
     this.#strict = [...node.keys.filter((key) => !key.matchesNull).map((key) => key[side]), ...compared];
   }
 
-  /** Separates the rows that cannot match, and packs the keys of the others. */
+  /** Separates the rows that cannot match, and makes the keys of the others current. */
   split(batch: Batch): { keyed: Batch; unmatchable?: Batch } {
     const nullable = this.#strict.map((column) => batch.columns[column].tags).filter((tags) => tags.includes(NULL));
     const canMatch = (row: number): boolean => nullable.every((tags) => tags[row] !== NULL);

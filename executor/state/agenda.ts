@@ -55,7 +55,7 @@ export class Agenda {
     for (const [{ added }, rows] of this.#panes.split(batch)) added.addAll(rows, this.#write);
   }
 
-  /** Call it once in each `finish`, and add nothing meanwhile. */
+  /** Call it once in each `finish`, and add nothing meanwhile. Until then, no checkpoint would hold the added rows. */
   async *due(maxRows: number): AsyncGenerator<Batch> {
     const { column, horizon } = this.#expiring;
     const rows = this.#rows;

@@ -7,7 +7,7 @@ import type { Keys } from './packed.ts';
 
 const PREFETCH_KEYS = 128;
 /** A table with fewer stays in the processor's cache. */
-const MAX_CACHED_KEYS = 8192;
+const MIN_PREFETCHING_KEYS = 8192;
 
 export class KeyIndex {
   count = 0;
@@ -102,7 +102,7 @@ export class KeyIndex {
 
   /** Fetches the cells of the next keys, and then the keys that those point to. */
   #prefetch(hashes: Int32Array, from: number, length: number): void {
-    if (this.count < MAX_CACHED_KEYS) return;
+    if (this.count < MIN_PREFETCHING_KEYS) return;
     const [cells, offsets, keys] = [this.#cells, this.#offsets, this.#keys.bytes];
     const mask = cells.length - 1;
     const to = Math.min(from + PREFETCH_KEYS, length);

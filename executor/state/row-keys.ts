@@ -8,8 +8,9 @@ import { Packed } from './packed.ts';
 import { findRepeats } from './repeats.ts';
 
 const MIN_SEARCHED_ROWS = 16;
-/** After a batch in which fewer of the rows repeat, so many batches are not searched. */
+/** With fewer repeats, the search costs more than it saves. */
 const MIN_REPEATED_SHARE = 0.2;
+/** How long it is then left out. */
 const UNSEARCHED_BATCHES = 15;
 
 /** `types` are those of all the columns. */
@@ -25,6 +26,7 @@ export class RowKeys {
   readonly #positions: readonly number[];
   /** By row, where its key is in `packed`, if some rows share theirs. */
   #places = new Int32Array(0);
+  /** For each of `packed`, the row that it was made from. */
   #firsts = new Int32Array(0);
   #unsearchedBatches = 0;
 

@@ -32,7 +32,6 @@ interface Groups {
 export class Tally implements StateCache {
   readonly #backing: Backing | undefined;
   readonly #keys: Residency;
-  readonly #onlyGrows: boolean;
   readonly #memberKeys: RowKeys;
   #members = new KeyIndex();
   #dirty = new NumberSet();
@@ -46,12 +45,11 @@ export class Tally implements StateCache {
   #rows = new Int32Array(0);
   #slots = new Int32Array(0);
 
-  /** A value has columns of `types`. If none is ever taken back, each is counted only the first time. */
-  constructor(backing: Backing | undefined, residentEntries: number, types: readonly SqlType[], onlyGrows: boolean) {
+  /** A value has columns of `types`. */
+  constructor(backing: Backing | undefined, residentEntries: number, types: readonly SqlType[]) {
     const writeValue = keyWriter(types, ascending([...types.keys()]));
     this.#backing = backing;
     this.#keys = new Residency(backing, residentEntries);
-    this.#onlyGrows = onlyGrows;
     this.#memberKeys = new RowKeys([...types.keys(), types.length], (columns, i, out) => {
       out.int32(this.#slots[i]);
       writeValue(columns, i, out);
@@ -155,7 +153,6 @@ export class Tally implements StateCache {
       const member = members[i];
       const weight = weights[rows[i]];
       const before = counts[member];
-      if (before !== 0 && this.#onlyGrows) continue;
       counts[member] = before + weight;
       changes[member] += weight;
       dirty?.add(member);

@@ -1,7 +1,7 @@
 /** Turns runs and layers into new layers, in the files of one store. */
 
 import { assert, SqlError, SqlState } from '../../types/errors.ts';
-import type { Store } from '../store.ts';
+import { type Store, StoreUnavailable } from '../store.ts';
 import type { Merge } from './merge.ts';
 import type { Run } from './run.ts';
 import { type Layer, layerBytes } from './segment.ts';
@@ -90,8 +90,8 @@ export class Filer {
 
   async #merge(filings: readonly Filing[], onFile: (name: string) => void): Promise<Layer[]> {
     if (filings.length === 0) return [];
-    assert(!this.#isClosed, 'a closed LSM starts no merge');
     const { store, filePrefix, memtableBytes, merge } = this.#options;
+    if (this.#isClosed) throw new StoreUnavailable(store, 'the database has stopped');
     const tasks = filings.map(({ runs, layers, isBottom }) => ({
       runs: runs.map((run) => run.bytes),
       layers,

@@ -9,7 +9,7 @@ import { lowerBound, type Sorted } from './run.ts';
 import type { Layer, SegmentIndex } from './segment.ts';
 
 /** A run that is larger has left the processor's cache by the time that it is read. */
-const MAX_CACHED_BYTES = 256 * 1024;
+const MIN_PREFETCHING_BYTES = 256 * 1024;
 
 export interface Range {
   /** Inclusive. */
@@ -52,7 +52,7 @@ export class Lane {
       if (step.value instanceof Promise) return step.value.then((value) => this.advance(value));
       this.#enter(step.value);
     }
-    if (this.#remaining % PREFETCH_ENTRIES === 0 && this.bytes.length > MAX_CACHED_BYTES && !this.#range.reverse)
+    if (this.#remaining % PREFETCH_ENTRIES === 0 && this.bytes.length > MIN_PREFETCHING_BYTES && !this.#range.reverse)
       prefetchEntries(this.bytes, this.#entries, this.#next, this.#next + PREFETCH_ENTRIES);
     this.entry = this.#entries[this.#next];
     this.keyEnd = keyEndAt(this.bytes, this.entry);

@@ -285,6 +285,13 @@ test('a dependent that reads a source keeps what that has let go, unless it is r
   expect(await db.rows('TABLE matched')).toEqual([['60']]);
 });
 
+test('a count of distinct values, made over rows that only grow, follows a replacement that takes some away', async () => {
+  const distinct = 'SELECT count(DISTINCT k), sum(DISTINCT k) FROM kinds';
+  const db = await open([EVENTS, create('kinds', 'SELECT n % 7 AS k FROM events'), create('counted', distinct)]);
+  await db.run(replace('kinds', 'SELECT n % 7 AS k FROM events WHERE n < 4'));
+  expect(await db.rows('TABLE counted')).toEqual([['3', '6']]);
+});
+
 test('a view that rows are looked up in may change, and the rows that were made stay', async () => {
   const lookUp = "SELECT n, total FROM events JOIN totals FOR SYSTEM_TIME AS OF PROCTIME() ON shop = 'shop ' || n";
   const db = await open([SALES, EVENTS, create('totals', TOTALS), create('looked_up', lookUp)]);

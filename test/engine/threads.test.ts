@@ -2,8 +2,11 @@
 
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from '../../parser/parse.ts';
+import { merge } from '../../storage/lsm/merge.ts';
+import { deferred } from '../../types/deferred.ts';
 import { Types } from '../../types/type.ts';
 import { columnsOf, Follower, openFiles, scratchFolder } from '../connectors/support.ts';
 import { start } from './steps/support.ts';
@@ -83,4 +86,22 @@ test('what a decoding thread had been given when it died is decoded without it',
   const order = vi.spyOn(MessagePort.prototype, 'postMessage').mockImplementation(() => threads.started[0].terminate());
   onTestFinished(() => void [order.mockRestore(), vi.useRealTimers()]);
   while (order.mock.calls.length === 0) expect(await new Follower(open()).read()).toEqual(expected);
+});
+
+test('a view that is waiting for a merge when the database stops is not blamed', async () => {
+  const stuck = deferred();
+  let isStuck = false;
+  const waiting = (job, files) => (isStuck ? stuck.promise : merge(job, files));
+  const { db } = await start({ merge: waiting, tuning: { memtableBytes: 2048, writeBackBytes: 256, batchRows: 16 } });
+  await db.run('CREATE TABLE t (i int)');
+  await db.run('CREATE MATERIALIZED VIEW v AS SELECT i, j FROM t, generate_series(1, 1000) j');
+  isStuck = true;
+  const insert = db.run('INSERT INTO t VALUES (1)').catch(() => {});
+  await sleep(300);
+  isStuck = false;
+  await db.crash();
+  stuck.reject(new Error('the merge thread was stopped'));
+  await insert;
+  await sleep(50);
+  expect(db.faults).toEqual([]);
 });

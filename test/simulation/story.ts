@@ -181,12 +181,14 @@ export class Story {
     await session.read([], false);
     await session.flush();
     await audit(session);
-    await session.block({ writes: true, isRepeatable: false }, () =>
-      change(session).then(
-        () => true,
-        (error) => (error.message === SqlState.dependentObjectsStillExist ? false : Promise.reject(error)),
-      ),
-    );
+    const writing = { writes: true, isRepeatable: false };
+    try {
+      await session.block(writing, () => change(session).then(() => true));
+    } catch (error) {
+      if (error.message !== SqlState.dependentObjectsStillExist) throw error;
+      // A writer looks for what earlier ones have left only once it has something to checkpoint.
+      await session.block(writing, async () => true);
+    }
     return session;
   }
 }

@@ -100,9 +100,9 @@ function accumulating({ args }: AggregateCall, kept: Kept<Accumulator>): Aggrega
 
 /** Passes a value on only when it first enters its group, and when it finally leaves. */
 function deduplicating({ args }: AggregateCall, context: AggregatorContext, inner: Aggregator): Aggregator {
-  const { space, part, inputs, groups } = context;
-  const [types, [{ appendOnly }]] = [args.map(({ type }) => type), inputs];
-  const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, types, appendOnly), 'batch');
+  const { space, part, groups } = context;
+  const types = args.map(({ type }) => type);
+  const seen = space.open(part, (backing) => new Tally(backing, space.residentEntries, types), 'batch');
   let turns = new Float64Array(0);
   return {
     async update(input) {

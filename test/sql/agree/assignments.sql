@@ -21,3 +21,9 @@ UPDATE parts SET doc['a']['b'] = '1' WHERE id = 1;
 UPDATE parts SET doc['l']['b'] = '1' WHERE id = 1;
 UPDATE parts SET doc['l'][-9] = '1' WHERE id = 1;
 UPDATE parts SET doc[NULL] = '1';
+
+-- An explicit cast cuts what is too long, and an assignment of the same value does not.
+CREATE TABLE cut (given text[], asked varchar(2)[], assigned varchar(2)[]);
+INSERT INTO cut (given) VALUES ('{abcd}');
+UPDATE cut SET asked = given::varchar(2)[], assigned = given;
+SELECT * FROM cut;
