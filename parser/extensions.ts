@@ -38,9 +38,15 @@ export function findExtensions(cursor: Cursor): Extension[] {
           hint: 'For event time, use ASOF JOIN.',
         });
       found.push({ kind: 'process time', from, to: from + 7, location });
+    } else if (word === 'match_recognize' && cursor.has(from + 1, '(') && startsClause(cursor, from + 2)) {
+      throw unsupported('MATCH_RECOGNIZE', { location, hint: 'Compare neighbouring rows with lag() and lead().' });
     }
   }
   return found;
+}
+
+function startsClause(cursor: Cursor, at: number): boolean {
+  return cursor.has(at, 'partition', 'by') || cursor.has(at, 'order', 'by');
 }
 
 /** Between a relation and a join. An alias called `asof` can stand there too, but only after AS or in quotes. */

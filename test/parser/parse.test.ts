@@ -289,6 +289,11 @@ describe('streaming statements', () => {
 
   test.each([
     ['SELECT * FROM a JOIN d ^FOR SYSTEM_TIME AS OF a.at ON true', 'FOR SYSTEM_TIME as of anything but PROCTIME()'],
+    [
+      'SELECT * FROM t ^MATCH_RECOGNIZE (PARTITION BY k ORDER BY at PATTERN (a b+) DEFINE b AS n > 1)',
+      'MATCH_RECOGNIZE',
+    ],
+    ['SELECT * FROM t ^MATCH_RECOGNIZE (ORDER BY at PATTERN (a) DEFINE a AS n > 1)', 'MATCH_RECOGNIZE'],
     ['ALTER SOURCE s ^RENAME TO t', 'this form of ALTER SOURCE'],
     [`CREATE SOURCE s (a int, ^PRIMARY KEY (a)) ${CONNECTOR}`, 'a table constraint on a source'],
     [`EXPLAIN ^(ANALYZE) CREATE SINK s FROM v ${CONNECTOR}`, 'EXPLAIN of CREATE SINK with options'],
