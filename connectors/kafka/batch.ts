@@ -10,15 +10,10 @@
  *     length, attributes 1, time delta, offset delta, key, value, header count, (name, value) of each header
  */
 
-import { gunzipSync } from 'node:zlib';
-import { compressionsAlgorithms, crc32c, Reader } from '@platformatic/kafka';
-import { decompress as unzstd } from 'fzstd';
-import { asBuffer, ByteReader, ByteWriter, NO_BYTES } from '../../types/bytes.ts';
+import { crc32c, Reader } from '@platformatic/kafka';
+import { ByteReader, ByteWriter, NO_BYTES } from '../../types/bytes.ts';
 import { messageOf, SqlError, SqlState, unsupported } from '../../types/errors.ts';
-
-/** By the low bits of the attributes. */
-export const CODECS = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
-export type Codec = (typeof CODECS)[number];
+import { CODECS, type Codec, compress, decompress } from './codecs.ts';
 
 const AT = { length: 8, epoch: 12, magic: 16, crc: 17, attributes: 21, lastDelta: 23, baseTime: 27, greatestTime: 35 };
 const PRODUCER_AT = 43;
@@ -109,17 +104,11 @@ export function openBatch(bytes: Buffer): OpenBatch {
   const hasOneTime = (attributes & FLAGS.appendTime) !== 0;
   const baseTime = Number(bytes.readBigInt64BE(hasOneTime ? AT.greatestTime : AT.baseTime));
   try {
-    const records = count === 0 ? NO_BYTES : decompress(codec, bytes.subarray(HEADER_BYTES));
+    const records = count === 0 ? NO_BYTES : decompress(codec, bytes.subarray(HEADER_BYTES), MAX_INFLATED_BYTES);
     return { baseOffset, count, baseTime, hasOneTime, records };
   } catch (error) {
     throw corrupt(`${codec}: ${messageOf(error)}`);
   }
-}
-
-function decompress(codec: Codec, bytes: Buffer): Buffer {
-  if (codec === 'gzip') return gunzipSync(bytes, { maxOutputLength: MAX_INFLATED_BYTES });
-  if (codec === 'zstd' && !compressionsAlgorithms.zstd.available) return asBuffer(unzstd(bytes));
-  return compressionsAlgorithms[codec].decompressSync(bytes);
 }
 
 export interface Producer {
@@ -152,7 +141,7 @@ export class BatchBuilder {
   }
 
   seal({ producerId, producerEpoch }: Producer, sequence: number, codec: Codec, time: number): Buffer {
-    const records = compressionsAlgorithms[codec].compressSync(this.#records.written());
+    const records = compress(codec, this.#records.written());
     const out = new ByteWriter(HEADER_BYTES + records.length);
     out.int64(0);
     out.int32(HEADER_BYTES - AT.epoch + records.length);

@@ -5,7 +5,7 @@ import { unsupported } from '../../types/errors.ts';
 import { FORCE_APPEND_ONLY, messageEncoder } from '../formats/messages/encoder.ts';
 import { choiceOption, countOption, invalidOption, type Options, refuseUnknown } from '../options.ts';
 import type { SinkConnector, SinkSpec } from '../sink.ts';
-import { CODECS } from './batch.ts';
+import { CODECS } from './codecs.ts';
 import { CONNECTION_OPTIONS, CREDENTIALS, nameOption, settingsOf, withAbsolutePaths } from './settings.ts';
 import { connectSink, type SinkPlan } from './sink.ts';
 

@@ -18,9 +18,10 @@ import {
   txnOffsetCommitV2,
   Writer,
 } from '@platformatic/kafka';
-import type { BatchBuilder, Codec, Producer } from './batch.ts';
+import type { BatchBuilder, Producer } from './batch.ts';
 import { Broker, REQUEST_TIMEOUT_MS } from './broker.ts';
 import { byLeader, Cluster } from './cluster.ts';
+import type { Codec } from './codecs.ts';
 import type { Address, Settings } from './settings.ts';
 import { persist, settlesWithin } from './waiting.ts';
 
