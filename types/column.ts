@@ -19,13 +19,14 @@ export class ValueColumn {
   readonly tags: Uint8Array;
   readonly numbers: Float64Array;
   /** By row, with holes. */
-  readonly boxes: Value[] = [];
+  readonly boxes: Value[];
   /** Booleans are held as 0 and 1. */
   readonly isBoolean: boolean;
 
-  constructor(capacity: number, isBoolean = false) {
+  constructor(capacity: number, isBoolean = false, boxes: Value[] = []) {
     this.tags = new Uint8Array(capacity);
     this.numbers = new Float64Array(capacity);
+    this.boxes = boxes;
     this.isBoolean = isBoolean;
   }
 
@@ -49,10 +50,9 @@ export class ValueColumn {
 
   /** A longer column to go on filling in place of this one. */
   grown(capacity: number): ValueColumn {
-    const result = new ValueColumn(capacity, this.isBoolean);
+    const result = new ValueColumn(capacity, this.isBoolean, this.boxes.slice());
     result.tags.set(this.tags);
     result.numbers.set(this.numbers);
-    Object.assign(result.boxes, this.boxes);
     return result;
   }
 

@@ -8,6 +8,16 @@ import { type Collector, collector } from './codegen.ts';
 
 let collect: Collector | undefined;
 
+const specimens: object[] = [];
+
+/**
+ * A forced collection that finds no instance of a class forgets its shape, and with it all the code compiled for it.
+ * So a class whose instances are made in a hot loop, and are all gone between batches, leaves a small one here.
+ */
+export function keepShapeOf(specimen: object): void {
+  specimens.push(specimen);
+}
+
 function heldBytes(): number {
   const { used_heap_size, external_memory } = getHeapStatistics();
   return used_heap_size + external_memory;

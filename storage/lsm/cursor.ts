@@ -2,6 +2,7 @@
 
 import { compareViews, NO_BYTES } from '../../types/bytes.ts';
 import type { Soon } from '../../types/deferred.ts';
+import { keepShapeOf } from '../../types/garbage.ts';
 import { ADD, DELETE, ENTRY_HEADER_BYTES, kindAt, weightAt } from './entry.ts';
 import type { Lane } from './lane.ts';
 
@@ -127,6 +128,8 @@ export class Cursor {
     return top;
   }
 }
+
+keepShapeOf(new Cursor([], false, false));
 
 function compareKeys(a: Lane, b: Lane): number {
   const aStart = a.entry + ENTRY_HEADER_BYTES;

@@ -2,6 +2,7 @@
 
 import { NO_BYTES, viewOf } from '../../types/bytes.ts';
 import type { Soon } from '../../types/deferred.ts';
+import { keepShapeOf } from '../../types/garbage.ts';
 import type { BlockCache } from './block-cache.ts';
 import { mayContain } from './bloom.ts';
 import { keyEndAt, PREFETCH_ENTRIES, prefetchEntries } from './entry.ts';
@@ -72,6 +73,8 @@ export class Lane {
     this.#remaining = Math.max(0, to - from);
   }
 }
+
+keepShapeOf(new Lane(0, {}, { bytes: NO_BYTES, entries: new Int32Array(0) }));
 
 /** The blocks that may hold part of `range`. The longer a scan goes on, the further it reads ahead. */
 export function* blocksOf(segments: Layer, range: Range, cache: BlockCache, maxReadBlocks: number): BlockFeed {

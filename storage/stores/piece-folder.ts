@@ -71,7 +71,8 @@ export class PieceFolder {
     let bytes: Buffer | undefined;
     try {
       const frames = await this.#files.read(piece.path, extent.start, extent.length);
-      if (frames.length === extent.length && areIntact(piece, frames, offset)) bytes = unframed(frames, offset, length);
+      if (frames.length === extent.length && areIntact(piece, frames, offset))
+        bytes = unframed(frames.subarray(offset % SECTOR_BYTES), offset, length);
     } catch (error) {
       // That says nothing against the piece.
       if (isOutOfDescriptors(error)) return undefined;
@@ -80,12 +81,13 @@ export class PieceFolder {
     return bytes;
   }
 
-  /** See `Store.lend`, whose caller checks the bytes. */
+  /** See `Store.lend`, whose caller checks the bytes. So it reads no more of a sector than is asked for. */
   lend<T>(key: string, offset: number, length: number, use: (bytes: Buffer) => T): Soon<T | undefined> {
     const piece = this.#use(key, offset + length);
     if (piece === undefined) return undefined;
-    const extent = framesOf(piece, offset, length);
-    return this.#files.lend(piece.path, extent.start, extent.length, (frames) => use(unframed(frames, offset, length)));
+    const start = placeOf(offset);
+    const end = placeOf(offset + length - 1) + 1;
+    return this.#files.lend(piece.path, start, end - start, (frames) => use(unframed(frames, offset, length)));
   }
 
   has(key: string, length: number): boolean {
@@ -192,12 +194,17 @@ function areIntact(piece: Piece, frames: Buffer, offset: number): boolean {
   return true;
 }
 
-/** Those bytes, which are moved together within `frames`. */
+/** The bytes at `offset` in a piece, with which `frames` starts. They are moved together within it. */
 function unframed(frames: Buffer, offset: number, length: number): Buffer {
-  const start = offset % SECTOR_BYTES;
-  for (let to = SECTOR_BYTES, at = FRAME_BYTES; at < frames.length; to += SECTOR_BYTES, at += FRAME_BYTES)
-    frames.copyWithin(to, at, at + Math.min(SECTOR_BYTES, start + length - to));
-  return frames.subarray(start, start + length);
+  const first = SECTOR_BYTES - (offset % SECTOR_BYTES);
+  for (let to = first, at = first + CHECKSUM_BYTES; to < length; to += SECTOR_BYTES, at += FRAME_BYTES)
+    frames.copyWithin(to, at, at + Math.min(SECTOR_BYTES, length - to));
+  return frames.subarray(0, length);
+}
+
+/** Where a byte of a piece lies in its file. */
+function placeOf(offset: number): number {
+  return offset + Math.floor(offset / SECTOR_BYTES) * CHECKSUM_BYTES;
 }
 
 function fileBytes(length: number): number {
