@@ -37,7 +37,7 @@ describe('Nexmark', () => {
   let [origin, rounds, counts] = [undefined, 0, NAMES.map(() => 0)];
 
   /** Time is stretched, so that a round fills several windows. A row in each partition then closes them all. */
-  async function feed() {
+  async function feed(afterPersons = () => {}) {
     const all = Array.from({ length: ROUND_EVENTS }, () => stream.next().value);
     origin ??= Date.parse(`${all[0].row.date_time}Z`);
     const stretched = (time) => origin + (Date.parse(`${time}Z`) - origin) * 100 + rounds * 60_000;
@@ -54,6 +54,7 @@ describe('Nexmark', () => {
       );
       await send(table, rows);
       await send(table, Array(PARTITIONS).fill({ date_time: end }));
+      if (table === 'person') await afterPersons();
     }
     rounds++;
   }
@@ -108,8 +109,17 @@ describe('Nexmark', () => {
 
   test('and after a change of parallelism, through a savepoint', { timeout: 600_000 }, async () => {
     await feed();
-    for (const [i, name] of NAMES.entries())
-      await site.run(`ALTER MATERIALIZED VIEW ${name} SET (parallelism = ${i % 2 === 0 ? 3 : 1})`);
+    const rescale = (name) =>
+      site.run(`ALTER MATERIALIZED VIEW ${name} SET (parallelism = ${NAMES.indexOf(name) % 2 === 0 ? 3 : 1})`);
+    for (const name of NAMES.filter((name) => name !== 'q8')) await rescale(name);
+    // A savepoint holds no watermarks, so q8 forgets that of the persons, and its windows wait for the next round.
+    await feed(async () => {
+      await site.flush();
+      await rescale('q8');
+      await site.flush();
+    });
+    await site.flush();
+    expect(await site.run('SELECT (SELECT count(*) FROM q8) < (SELECT count(*) FROM q8_here)')).toEqual([['t']]);
     await feed();
     await expectAllSame();
     const found = (await jobIds()).map(async (id) => {
