@@ -7,6 +7,7 @@ import { read, readSync } from 'node:fs';
 import { promisify } from 'node:util';
 import type { Soon } from '../../types/deferred.ts';
 import { type OpenFile, OpenFiles } from './open-files.ts';
+import { Prewarm } from './prewarm.ts';
 
 const MAX_LENT_BYTES = 64 * 1024;
 /** Enough for a usual block. Buffers of this size are used again. */
@@ -16,6 +17,8 @@ const QUICK_MS = 0.02;
 /** How far they may fall behind that. One counts for no more than a disk would take, as the thread may have been paused. */
 const MAX_DEBT_MS = 5;
 const MAX_COUNTED_MS = 0.25;
+/** A read that takes longer has probably gone to the disk. */
+const SLOW_MS = 0.06;
 const READS_BETWEEN_TRIALS = 8192;
 /** Each holds a file open, and a commit's sync may have to queue behind them all. */
 const MAX_READS_IN_POOL = 128;
@@ -24,12 +27,17 @@ const readInPool = promisify(read);
 
 export class FileReads {
   readonly #open = new OpenFiles();
+  readonly #prewarm: Prewarm;
   readonly #lent = Buffer.allocUnsafeSlow(MAX_LENT_BYTES);
   readonly #spares: Buffer[] = [];
   #debtMs = 0;
   #readsUntilTrial = 0;
   #readsInPool = 0;
   readonly #waiting: (() => void)[] = [];
+
+  constructor(spareMemoryBytes: () => number = process.availableMemory) {
+    this.#prewarm = new Prewarm(this.#open, spareMemoryBytes);
+  }
 
   /**
    * Returns what `use` makes of the bytes, which it must not keep. Returns nothing if the read is large, fails or comes
@@ -61,10 +69,12 @@ export class FileReads {
 
   /** Call it for a file that is deleted, which takes up its space for as long as it is open. */
   forget(path: string): void {
+    this.#prewarm.forget(path);
     this.#open.forget(path);
   }
 
   close(): void {
+    this.#prewarm.forgetAll();
     this.#open.forgetAll();
   }
 
@@ -77,7 +87,9 @@ export class FileReads {
     } catch {
       return false;
     } finally {
-      this.#note(performance.now() - start);
+      const ms = performance.now() - start;
+      this.#note(ms);
+      if (ms > SLOW_MS) this.#prewarm.noteSlowRead(path, file);
       this.#open.release(file);
     }
   }
@@ -86,6 +98,7 @@ export class FileReads {
     return new Promise((resolve, reject) =>
       this.#inTurn(() => {
         const file = this.#open.kept(path);
+        if (file) this.#prewarm.noteSlowRead(path, file);
         const buffer =
           (length <= SPARE_BYTES && this.#spares.pop()) || Buffer.allocUnsafe(Math.max(length, SPARE_BYTES));
         const finish = (error: unknown, bytesRead: number): void => {

@@ -1,6 +1,6 @@
 /** Keeps files open between reads, since opening one costs more than a small read of it. */
 
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 
 /** Connections, the log and the store need descriptors too, and cannot do without as we can. */
 export const MAX_KEPT_FILES = Math.min(1024, Math.ceil(descriptorLimit() / 8));
@@ -11,6 +11,9 @@ export interface OpenFile {
   readonly descriptor: number;
   /** The reads under way, and one more while it is kept. */
   users: number;
+  slowReads: number;
+  /** Its size, once that has been asked for. */
+  bytes?: number;
 }
 
 /** Each file that it hands out must be released. */
@@ -19,9 +22,16 @@ export class OpenFiles {
   readonly #kept = new Map<string, OpenFile>();
   #timer: NodeJS.Timeout | undefined;
 
+  /** The size of the files that have been read of late. */
+  get keptBytes(): number {
+    let bytes = 0;
+    for (const file of this.#kept.values()) bytes += file.bytes ??= fstatSync(file.descriptor).size;
+    return bytes;
+  }
+
   once(path: string): OpenFile {
     try {
-      return { descriptor: openSync(path, 'r'), users: 1 };
+      return { descriptor: openSync(path, 'r'), users: 1, slowReads: 0 };
     } catch (error) {
       if (!isOutOfDescriptors(error) || this.#kept.size === 0) throw error;
       this.forgetAll();

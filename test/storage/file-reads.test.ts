@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readv, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
@@ -10,7 +10,7 @@ import { noise } from '../support/store-contract.ts';
 
 vi.mock('node:fs', async (original) => {
   const real = await original();
-  return { ...real, openSync: vi.fn(real.openSync), closeSync: vi.fn(real.closeSync) };
+  return { ...real, openSync: vi.fn(real.openSync), closeSync: vi.fn(real.closeSync), readv: vi.fn(real.readv) };
 });
 
 const folder = mkdtempSync(join(tmpdir(), 'freshet-reads-'));
@@ -24,9 +24,11 @@ const openCount = () =>
   openSync.mock.results.filter(({ type }) => type === 'return').length - closeSync.mock.calls.length;
 
 let files: FileReads;
+let spareMemoryBytes: number;
 beforeEach(() => {
   vi.clearAllMocks();
-  files = new FileReads();
+  spareMemoryBytes = 0;
+  files = new FileReads(() => spareMemoryBytes);
 });
 afterEach(() => {
   files.close();
@@ -73,6 +75,60 @@ describe('with few descriptors', () => {
   });
 });
 
+/** Each read that is timed seems to take this long. */
+function timeReads(readMs: number): void {
+  let now = 0;
+  vi.spyOn(performance, 'now').mockImplementation(() => {
+    now += readMs;
+    return now;
+  });
+}
+
+describe('a file that is read again and again', () => {
+  const MIB = 2 ** 20;
+  const path = join(folder, 'large');
+  writeFileSync(path, Buffer.alloc(40 * MIB));
+
+  function lendOften(readMs: number, count = 12): void {
+    timeReads(readMs);
+    for (let i = 0; i < count; i++) expect(files.lend(path, i, 9, ({ length }) => length)).toBe(9);
+  }
+
+  /** Where it was read in bulk, once only the kept file is open. */
+  async function bulkOffsets(kept = 1) {
+    await vi.waitFor(() => expect(openCount()).toBe(kept), 20_000);
+    return readv.mock.calls.map(([, , offset]) => offset / MIB);
+  }
+
+  test.each([
+    ['is read through once, if it is slow and fits in spare memory', 1, 12, 80, [0, 32]],
+    ['is left alone if it is quick', 0, 12, 80, []],
+    ['is left alone after a few slow reads', 1, 7, 80, []],
+    ['is left alone if memory is short', 1, 12, 79, []],
+  ])('%s', async (_, readMs, count, spareMib, offsets) => {
+    spareMemoryBytes = spareMib * MIB;
+    lendOften(readMs, count);
+    expect(await bulkOffsets()).toEqual(offsets);
+  });
+
+  test.each([
+    ['it is forgotten', () => files.forget(path)],
+    ['all are closed', () => files.close()],
+  ])('is read no further when %s', async (_, stop) => {
+    spareMemoryBytes = Infinity;
+    lendOften(1);
+    stop();
+    expect(await bulkOffsets(0)).toEqual([0]);
+  });
+
+  test('is still lent when reading it through fails', async () => {
+    spareMemoryBytes = Infinity;
+    readv.mockImplementationOnce((_file, _buffers, _offset, done) => done(new Error('EIO')));
+    lendOften(1);
+    expect(await bulkOffsets()).toEqual([0]);
+  });
+});
+
 describe.each([
   ['quick', 0],
   ['slow', 100],
@@ -81,11 +137,7 @@ describe.each([
 
   beforeEach(async () => {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
-    let now = 0;
-    vi.spyOn(performance, 'now').mockImplementation(() => {
-      now += readMs;
-      return now;
-    });
+    timeReads(readMs);
     // One slow read may be only a pause of the thread.
     expect([lend(1), lend(1)]).toEqual([expect.any(Buffer), expect.any(Buffer)]);
     for (let i = 0; i < 30; i++) await lend(1);
