@@ -1,5 +1,7 @@
 /** Bloom filters over 32-bit hashes. All the probes for a hash fall in one 64-byte line. */
 
+import { prefetched } from '../../types/bytes.ts';
+
 const BITS_PER_HASH = 12;
 const PROBES = 6;
 const LINE_BYTES = 64;
@@ -17,7 +19,13 @@ export function buildBloom(hashes: ArrayLike<number>): Buffer {
   return filter;
 }
 
-/** It has no branch on what it reads, so the processor can fetch the lines of several filters at once. */
+/** Has the processor fetch, side by side, what `mayContain` will read of each. */
+export function prefetchLines(filters: readonly Buffer[], hash: number): void {
+  let sum = 0;
+  for (const filter of filters) sum += filter[lineOf(filter, hash)];
+  prefetched(sum);
+}
+
 export function mayContain(filter: Buffer, hash: number): boolean {
   const line = lineOf(filter, hash);
   let found = 1;

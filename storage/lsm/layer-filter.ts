@@ -1,11 +1,15 @@
 /**
  * The Bloom filters of one layer that are in memory. A key that is looked up meets every layer of its table and is in
- * few, so passing one over allocates nothing and touches little.
+ * few, so passing one over must cost little.
  */
 
-import { mayContain } from './bloom.ts';
+import { buildBloom } from './bloom.ts';
 import { firstSegment, type Layer, type SegmentIndex } from './segment.ts';
 import type { Item, Shelf } from './shelf.ts';
+
+const OF_NOTHING = buildBloom([]);
+/** Stands in for a filter that is not in memory, and for several. Whoever reads their segments consults those. */
+const OF_ANYTHING = buildBloom([]).fill(0xff);
 
 export class LayerFilter {
   readonly #layer: Layer;
@@ -19,15 +23,15 @@ export class LayerFilter {
     this.#items = layer.map(() => undefined);
   }
 
-  /** Whether no entry from `lower` up to `upper` can have this hash. They have one character to a byte. */
-  rulesOut(lower: string | undefined, upper: string | undefined, hash: number): boolean {
-    const layer = this.#layer;
-    for (let at = firstSegment(layer, lower); at < layer.length; at++) {
-      if (upper !== undefined && layer[at].lower >= upper) break;
-      const bloom = this.#bloomOf(at);
-      if (!bloom || mayContain(bloom, hash)) return false;
-    }
-    return true;
+  /** The filter of all entries from `lower` up to `upper`, which have one character to a byte. */
+  over(lower: string | undefined, upper: string | undefined): Buffer {
+    const first = firstSegment(this.#layer, lower);
+    if (!this.#startsBelow(first, upper)) return OF_NOTHING;
+    return (!this.#startsBelow(first + 1, upper) && this.#bloomOf(first)) || OF_ANYTHING;
+  }
+
+  #startsBelow(at: number, upper: string | undefined): boolean {
+    return at < this.#layer.length && (upper === undefined || this.#layer[at].lower < upper);
   }
 
   #bloomOf(at: number): Buffer | undefined {

@@ -5,6 +5,7 @@
 
 import type { Soon } from '../../types/deferred.ts';
 import type { BlockCache } from './block-cache.ts';
+import { mayContain, prefetchLines } from './bloom.ts';
 import { Cursor } from './cursor.ts';
 import { EntryWriter, kindAt, PUT } from './entry.ts';
 import { blocksOf, Lane, type Range } from './lane.ts';
@@ -74,8 +75,10 @@ export class Tree {
     const [lower, upper] = [range.lower?.toString('latin1'), range.upper?.toString('latin1')];
     const maxReadBlocks = Math.ceil(READ_AHEAD_BLOCKS / Math.max(MIN_READ_AHEAD_PARTS, this.layers.length));
     this.#filters ??= this.layers.map((layer) => cache.filter(layer));
+    const blooms = hash === undefined ? [] : this.#filters.map((filter) => filter.over(lower, upper));
+    prefetchLines(blooms, hash ?? 0);
     for (let age = 0; age < this.layers.length; age++) {
-      if (hash !== undefined && this.#filters[age].rulesOut(lower, upper, hash)) continue;
+      if (hash !== undefined && !mayContain(blooms[age], hash)) continue;
       const segments = segmentsBetween(this.layers[age], lower, upper);
       lanes.push(new Lane(lanes.length, range, blocksOf(segments, range, cache, maxReadBlocks)));
     }
