@@ -10,6 +10,8 @@ import { type Recovery, recover } from './recovery.ts';
 import { type Load, type Pace, Workload } from './workload.ts';
 
 const CHANGED_KEYS = 1000;
+/** Of `--seconds`. A phase must be long beside a checkpoint's interval and a compaction, or they decide its figure. */
+const PHASE_FACTOR = 2;
 
 /** One of the two databases, loaded. */
 interface Side {
@@ -107,7 +109,7 @@ async function loaded(database: Database, bytes: number): Promise<Side> {
 /** The two take turns, so that the machine's drift falls on both. Each waits until the other is quiet. */
 async function timePhases(sides: readonly Side[], options: Options): Promise<Pace> {
   const [small, large] = sides;
-  const pace = await small.workload.warmUp(options.seconds);
+  const pace = await small.workload.warmUp(options.seconds * PHASE_FACTOR);
   await small.database.settle();
   await large.workload.timeSkewed(pace.warmUp);
   await large.database.settle();
