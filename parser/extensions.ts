@@ -24,6 +24,7 @@ export function mayHideExtension(text: string): boolean {
 
 export function findExtensions(cursor: Cursor): Extension[] {
   const found: Extension[] = [];
+  let patternAt: number | undefined;
   for (let from = 0; from < cursor.last; from++) {
     const { word, start: location } = cursor.token(from);
     if (word === 'asof' && isAsofJoin(cursor, from)) {
@@ -38,15 +39,21 @@ export function findExtensions(cursor: Cursor): Extension[] {
           hint: 'For event time, use ASOF JOIN.',
         });
       found.push({ kind: 'process time', from, to: from + 7, location });
-    } else if (word === 'match_recognize' && cursor.has(from + 1, '(') && startsClause(cursor, from + 2)) {
-      throw unsupported('MATCH_RECOGNIZE', { location, hint: 'Compare neighbouring rows with lag() and lead().' });
+    } else if (word === 'match_recognize' && cursor.has(from + 1, '(')) {
+      patternAt = location;
+    } else if (patternAt !== undefined && isDefinition(cursor, from)) {
+      throw unsupported('MATCH_RECOGNIZE', {
+        location: patternAt,
+        hint: 'Compare neighbouring rows with lag() and lead().',
+      });
     }
   }
   return found;
 }
 
-function startsClause(cursor: Cursor, at: number): boolean {
-  return cursor.has(at, 'partition', 'by') || cursor.has(at, 'order', 'by');
+/** MATCH_RECOGNIZE may be the name of an alias or a function. No query of PostgreSQL's has `) DEFINE x AS`. */
+function isDefinition(cursor: Cursor, at: number): boolean {
+  return cursor.has(at - 1, ')', 'define') && cursor.token(at + 1).kind !== 'symbol' && cursor.has(at + 2, 'as');
 }
 
 /** Between a relation and a join. An alias called `asof` can stand there too, but only after AS or in quotes. */

@@ -294,6 +294,8 @@ describe('streaming statements', () => {
       'MATCH_RECOGNIZE',
     ],
     ['SELECT * FROM t ^MATCH_RECOGNIZE (ORDER BY at PATTERN (a) DEFINE a AS n > 1)', 'MATCH_RECOGNIZE'],
+    ['SELECT * FROM t ^MATCH_RECOGNIZE (PATTERN (a) DEFINE a AS n > 1)', 'MATCH_RECOGNIZE'],
+    ['SELECT * FROM t ^MATCH_RECOGNIZE (MEASURES last(a.n) AS n PATTERN (a) DEFINE a AS n > 1)', 'MATCH_RECOGNIZE'],
     ['ALTER SOURCE s ^RENAME TO t', 'this form of ALTER SOURCE'],
     [`CREATE SOURCE s (a int, ^PRIMARY KEY (a)) ${CONNECTOR}`, 'a table constraint on a source'],
     [`EXPLAIN ^(ANALYZE) CREATE SINK s FROM v ${CONNECTOR}`, 'EXPLAIN of CREATE SINK with options'],
