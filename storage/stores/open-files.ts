@@ -25,7 +25,7 @@ export class OpenFiles {
   /** The size of the files that have been read of late. */
   get keptBytes(): number {
     let bytes = 0;
-    for (const file of this.#kept.values()) bytes += file.bytes ??= fstatSync(file.descriptor).size;
+    for (const file of this.#kept.values()) bytes += file.bytes ??= sizeOf(file);
     return bytes;
   }
 
@@ -73,6 +73,15 @@ export class OpenFiles {
     this.#kept.set(path, file);
     this.#timer ??= setTimeout(() => this.forgetAll(), KEEP_MS).unref();
     return file;
+  }
+}
+
+/** Whoever reads a file that has failed will find that out. */
+function sizeOf({ descriptor }: OpenFile): number {
+  try {
+    return fstatSync(descriptor).size;
+  } catch {
+    return 0;
   }
 }
 

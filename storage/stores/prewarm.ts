@@ -7,7 +7,7 @@
 import { readv } from 'node:fs';
 import { MAX_KEPT_FILES, type OpenFile, type OpenFiles } from './open-files.ts';
 
-/** In the few seconds for which a file is kept open. */
+/** In the few seconds for which a file is kept open. Reading it through again, if it is still cached, costs little. */
 const SLOW_READS = 8;
 const MAX_SHARE_OF_SPARE = 0.5;
 /** Each read waits for a turn of a busy thread, so one takes a usual file whole. It fills a small buffer over and over. */

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, readv, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, mkdtempSync, openSync, readv, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
@@ -10,7 +10,8 @@ import { noise } from '../support/store-contract.ts';
 
 vi.mock('node:fs', async (original) => {
   const real = await original();
-  return { ...real, openSync: vi.fn(real.openSync), closeSync: vi.fn(real.closeSync), readv: vi.fn(real.readv) };
+  const watched = ['openSync', 'closeSync', 'fstatSync', 'readv'].map((name) => [name, vi.fn(real[name])]);
+  return { ...real, ...Object.fromEntries(watched) };
 });
 
 const folder = mkdtempSync(join(tmpdir(), 'freshet-reads-'));
@@ -101,7 +102,7 @@ describe('a file that is read again and again', () => {
   }
 
   test.each([
-    ['is read through once, if it is slow and fits in spare memory', 1, 12, 80, [0, 32]],
+    ['is read through if it is slow and fits in spare memory', 1, 12, 80, [0, 32]],
     ['is left alone if it is quick', 0, 12, 80, []],
     ['is left alone after a few slow reads', 1, 7, 80, []],
     ['is left alone if memory is short', 1, 12, 79, []],
@@ -121,11 +122,20 @@ describe('a file that is read again and again', () => {
     expect(await bulkOffsets(0)).toEqual([0]);
   });
 
-  test('is still lent when reading it through fails', async () => {
+  const fail = () => {
+    throw new Error('EIO');
+  };
+
+  test.each([
+    ['its size cannot be found', () => fstatSync.mockImplementationOnce(fail), [0, 32]],
+    ['it cannot be opened again', () => openSync.mockImplementationOnce(fail), []],
+    ['reading it through fails', () => readv.mockImplementationOnce((...args) => args[3](new Error('EIO'))), [0]],
+  ])('is still lent when %s', async (_, spoil, offsets) => {
     spareMemoryBytes = Infinity;
-    readv.mockImplementationOnce((_file, _buffers, _offset, done) => done(new Error('EIO')));
+    lendOften(0, 1);
+    spoil();
     lendOften(1);
-    expect(await bulkOffsets()).toEqual([0]);
+    expect(await bulkOffsets()).toEqual(offsets);
   });
 });
 
