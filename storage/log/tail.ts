@@ -13,9 +13,11 @@ export interface Leftover {
   readonly records: LogRecord[];
 }
 
+type OnBreak = (cause: Corruption) => void;
+
 export interface Tail {
-  /** What an earlier process left, up to any torn end. */
-  read(): Promise<Leftover | undefined>;
+  /** What an earlier process left, up to anything that does not decode, of which `onBreak` hears. */
+  read(onBreak?: OnBreak): Promise<Leftover | undefined>;
   /** Keeps what was left under another name, for a person to look at. Returns that name. */
   setAside(suffix: string): Promise<string>;
   /** Adds encoded records durably. With `fresh`, or on the first call, they replace all that it held. */
@@ -39,15 +41,16 @@ export interface DiskFile {
   close(): Promise<void>;
 }
 
-export function decodeLeftover(bytes: Buffer, name: string): Leftover | undefined {
+export function decodeLeftover(bytes: Buffer, name: string, onBreak?: OnBreak): Leftover | undefined {
   let left: Leftover | undefined;
   try {
     const { writer, records } = decodeLog<TailWriter>('tail', bytes, name);
     left = { writer, records: [] };
     for (const record of records) left.records.push(record);
   } catch (error) {
-    // A torn end was never synced, and so never acknowledged.
+    // A torn end was never synced, and so never acknowledged. Damage looks the same.
     if (!(error instanceof Corruption)) throw error;
+    if (bytes.length > 0) onBreak?.(error);
   }
   return left;
 }
@@ -67,9 +70,9 @@ export function fileTail(folder: string, disk: Disk = fileSystem): Tail {
   }
 
   return {
-    async read() {
+    async read(onBreak) {
       try {
-        return decodeLeftover(await disk.readFile(path), path);
+        return decodeLeftover(await disk.readFile(path), path, onBreak);
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
         return undefined;

@@ -32,6 +32,10 @@ const EAGER_ATTEMPTS = 10;
 /** All the pauses together must outlast several of a writer's polls. */
 const PAUSE_MS = 100;
 
+const BROKEN_TAIL =
+  'After a power cut that is usual, and loses nothing. Otherwise check the disk: ' +
+  'the last commits under synchronous_commit = local may be lost';
+
 export interface Takeover {
   readonly writer: Writer;
   readonly roles: Roles | undefined;
@@ -55,7 +59,8 @@ export async function takeOver(
   succession: Succession,
   read?: { readonly manifest: Manifest | undefined; readonly log: LogReader },
 ): Promise<Takeover | undefined> {
-  const [left] = await Promise.all([tail.read(), refuseUnfinished(store)]);
+  const onBreak = ({ message }: Error): void => warn(`${message}. ${BROKEN_TAIL}`);
+  const [left] = await Promise.all([tail.read(onBreak), refuseUnfinished(store)]);
   let manifest = read ? read.manifest : await readLatestManifest(store);
   let log = read?.log ?? new LogReader(manifest);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {

@@ -269,9 +269,20 @@ describe('the local tail', () => {
     for (let length = 0; length <= whole.length; length += length < whole.length - 40 ? 9 : 1) {
       const torn = Buffer.concat([whole.subarray(0, length), Buffer.alloc(length % 2 ? 50 : 0)]);
       writeFileSync(join(folder, 'tail'), torn);
-      outcomes.push(...(await reopen(copyOf(memory))));
+      outcomes.push((await reopen(copyOf(memory)))[0]);
     }
     expect([...new Set(outcomes)]).toEqual(['abcde', 'abcdef', 'abcdefg']);
+  });
+
+  test.each([
+    ['is whole', 'abcdefg', (bytes) => bytes, []],
+    ['is empty', 'abcde', (bytes) => bytes.subarray(0, 0), []],
+    ['has a damaged header', 'abcde', (bytes) => bytes.fill(0, 0, 1), ['may be lost']],
+    ['has a damaged record', 'abcdef', (bytes) => bytes.fill(~bytes.at(-1), bytes.length - 1), ['may be lost']],
+  ])('that %s gives %s, and a warning if something is left out', async (_, words, change, warnings) => {
+    const { folder, memory, reopen } = await crashed();
+    writeFileSync(join(folder, 'tail'), change(readFileSync(join(folder, 'tail'))));
+    expect(await reopen(memory)).toEqual([words, ...warnings.map((text) => expect.stringContaining(text))]);
   });
 
   test.each([
